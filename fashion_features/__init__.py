@@ -1,0 +1,1 @@
+"""From source files to tables, vectors and price statistics."""

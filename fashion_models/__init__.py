@@ -1,0 +1,1 @@
+"""The models, their training and their evaluation. They read only the store."""

@@ -1,0 +1,29 @@
+"""The config file, `fashion.toml`."""
+
+import tomllib
+from pathlib import Path
+
+from fashion_features.encoders.config import ComputeConfig, FeaturesConfig
+from fashion_features.sources.config import SourceConfig
+from fashion_features.splits import SplitConfig
+from storage import UserError
+from storage.records import Record
+
+
+class Config(Record):
+    store: Path = Path("store")  # relative to the working folder
+    source: SourceConfig
+    split: SplitConfig = SplitConfig()
+    features: FeaturesConfig = FeaturesConfig()
+    compute: ComputeConfig = ComputeConfig()
+
+
+def load_config(path: Path) -> Config:
+    """Paths in the file's tables are resolved against its folder, which validators find in their context."""
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise UserError(f"{path} does not exist. Name a config with --config, or run `fashion init`.") from None
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from None
+    return Config.parse(data, path, context={"folder": path.resolve().parent})

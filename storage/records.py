@@ -1,0 +1,32 @@
+"""The base of everything kept as JSON or TOML: manifests, configs and a model's settings."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from storage.errors import UserError, unknown
+
+
+class Record(BaseModel):
+    """Immutable and validated. An unknown key is an error that suggests the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in known:
+                raise ValueError(unknown("key", key, known))
+        return data
+
+    @classmethod
+    def parse(cls, data: Any, where: object, context: dict[str, Any] | None = None) -> Self:
+        """Validate `data`, or raise a UserError that begins with `where`."""
+        try:
+            return cls.model_validate(data, context=context)
+        except ValidationError as error:
+            first = error.errors()[0]
+            parts = [str(where), ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")]
+            raise UserError(": ".join(filter(None, parts))) from None

@@ -1,0 +1,113 @@
+"""The columns of every table. Times are UTC without a zone; null always means unknown."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+import polars as pl
+
+Slot = Literal["top", "bottom", "outerwear", "full-body", "shoes", "bag", "accessory", "other"]
+Audience = Literal["women", "men", "children", "any"]
+Part = Literal["train", "valid", "test"]
+SLOTS: tuple[Slot, ...] = get_args(Slot)
+AUDIENCES: tuple[Audience, ...] = get_args(Audience)
+PARTS: tuple[Part, ...] = get_args(Part)
+
+DEFAULT_SPLIT = "default"
+BEGINNING = datetime(1900, 1, 1)  # the date of what the first refresh saw
+
+TEXT, TEXTS, TIME = pl.String(), pl.List(pl.String), pl.Datetime("us")
+NUMBER, COUNT, FLAG = pl.Float64(), pl.Int64(), pl.Boolean()
+
+# What a reader says of an item.
+CATALOGUE = pl.Schema(
+    {
+        "item_id": TEXT,
+        "product_id": TEXT,  # shared by a product's colours
+        "title": TEXT,
+        "colour": TEXT,
+        "slot": TEXT,
+        "coarse_category": TEXT,  # Polyvore's 11, elsewhere the slot
+        "category": TEXT,  # the source's own
+        "brand": TEXT,
+        "price": NUMBER,
+        "audience": TEXT,
+        "available": FLAG,
+        "text": TEXT,
+        "image": TEXT,  # an absolute path or a URL
+        "skus": TEXTS,  # with `names`, what order lines may call the item
+        "names": TEXTS,
+    }
+)
+
+_SPREAD = {"time": TIME, "mean": NUMBER, "std": NUMBER}
+
+TABLES: dict[str, pl.Schema] = {
+    "items": pl.Schema(
+        {
+            **CATALOGUE,
+            "retired": FLAG,
+            "image_key": TEXT,
+            "text_key": TEXT,
+            "has_image": FLAG,
+            "has_text": FLAG,
+            "has_price": FLAG,
+        }
+    ),
+    "item_changes": pl.Schema({"item_id": TEXT, "time": TIME, "price": NUMBER, "available": FLAG}),
+    "photos": pl.Schema(
+        {
+            "image": TEXT,
+            "path": TEXT,  # where the bytes lie: the file itself, or a download's cached copy
+            "stamp": TEXT,  # changes when the photo may have: the file's status, or HTTP validators
+            "image_key": TEXT,
+            "fault": TEXT,  # why these bytes can't be used
+        }
+    ),
+    "order_lines": pl.Schema(
+        {"order_id": TEXT, "user_id": TEXT, "time": TIME, "item_id": TEXT, "quantity": COUNT, "price": NUMBER}
+    ),
+    "outfits": pl.Schema(
+        {
+            "split": TEXT,
+            "part": TEXT,
+            "outfit_id": TEXT,
+            "user_id": TEXT,
+            "time": TIME,
+            "position": COUNT,  # the source's own order, which stands in for time where there is none
+            "items": TEXTS,
+        }
+    ),
+    "splits": pl.Schema({"split": TEXT, "method": TEXT, "valid_from": TIME, "test_from": TIME}),
+    "questions": pl.Schema(
+        {
+            "split": TEXT,
+            "part": TEXT,
+            "kind": TEXT,  # "compatibility" or "blank"
+            "question_id": COUNT,  # its place in the source's file
+            "items": TEXTS,
+            "answers": TEXTS,  # a blank's candidates, in the file's order
+            "label": COUNT,  # compatibility: 1 or 0; blank: the index of the right answer
+        }
+    ),
+    "purchases": pl.Schema(
+        {"user_id": TEXT, "basket_id": TEXT, "time": TIME, "item_id": TEXT, "price": NUMBER}
+    ),
+    "category_prices": pl.Schema({"category": TEXT, **_SPREAD}),
+    "brand_prices": pl.Schema({"brand": TEXT, **_SPREAD}),
+    "user_prices": pl.Schema({"user_id": TEXT, "piece": TEXT, **_SPREAD}),
+    "user_brand_prices": pl.Schema({"user_id": TEXT, "brand": TEXT, **_SPREAD}),
+    "bin_edges": pl.Schema({"split": TEXT, "feature": TEXT, "edges": pl.List(NUMBER)}),
+    "rejected": pl.Schema({"file": TEXT, "row": COUNT, "item_id": TEXT, "cause": TEXT}),
+}
+
+
+def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Give `frame` exactly the columns of `schema`; those that it lacks are null."""
+    absent = [pl.lit(None).alias(name) for name in schema if name not in frame.columns]
+    return frame.with_columns(absent).select(schema.names()).cast(schema)
+
+
+def from_rows(name: str, rows: Iterable[Mapping[str, Any]] = ()) -> pl.DataFrame:
+    """The table `name` holding `rows`, which may leave columns out."""
+    return pl.DataFrame(list(rows), schema=TABLES[name])

@@ -1,0 +1,68 @@
+"""HDF5 shards: a dataset `keys` and a contiguous float32 dataset `vectors`, one row a key."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+import polars as pl
+
+from storage.files import KEY_LENGTH, write_by_content
+
+
+def write_shard(root: Path, fingerprint: str, keys: Sequence[str], vectors: np.ndarray) -> str:
+    """Write a shard and return its name in the store. Any process may, and may do so again."""
+    if vectors.ndim != 2 or not 0 < len(keys) == len(vectors) or not np.isfinite(vectors).all():
+        raise ValueError(f"a shard needs one finite vector for each of its {len(keys)} keys")
+
+    def write(path: Path) -> None:
+        with h5py.File(path, "w", locking=False) as file:
+            file.create_dataset("keys", data=np.array(keys, dtype=f"S{KEY_LENGTH}"))
+            file.create_dataset("vectors", data=vectors, dtype="<f4")
+
+    return write_by_content(root / "vectors" / fingerprint, ".h5", write).relative_to(root).as_posix()
+
+
+def read_keys(path: Path) -> pl.Series:
+    with h5py.File(path, "r", locking=False) as file:
+        return pl.Series("key", file["keys"][:]).cast(pl.String)
+
+
+def map_vectors(path: Path) -> np.ndarray:
+    """Map the vectors into memory: random rows come ten times as fast as through h5py."""
+    with h5py.File(path, "r", locking=False) as file:
+        vectors = file["vectors"]
+        return np.asarray(np.memmap(path, vectors.dtype, "r", vectors.id.get_offset(), vectors.shape))
+
+
+def index_shards(paths: Sequence[Path]) -> pl.DataFrame:
+    """Columns `key`, `shard` and `row`: where each key first stands in `paths`."""
+    schema = pl.Schema({"key": pl.String(), "shard": pl.Int32(), "row": pl.Int32()})
+    places = (
+        read_keys(path).to_frame().with_columns(shard=number, row=pl.int_range(pl.len())).cast(schema)
+        for number, path in enumerate(paths)
+    )
+    return pl.concat([schema.to_frame(), *places]).unique("key", keep="first", maintain_order=True)
+
+
+class VectorReader:
+    """The vectors of a list of keys, read on demand. A key that is null or absent gets zeros."""
+
+    def __init__(self, paths: Sequence[Path], keys: pl.Series, width: int) -> None:
+        places = keys.to_frame("key").join(index_shards(paths), on="key", how="left", maintain_order="left")
+        self.width = width
+        self._shard = places["shard"].fill_null(-1).to_numpy()
+        self._row = places["row"].fill_null(0).to_numpy()
+        self._maps = [map_vectors(path) for path in paths]
+
+    def __len__(self) -> int:
+        return len(self._shard)
+
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        """One row for each position in the list of keys."""
+        shards, rows = self._shard[positions], self._row[positions]
+        vectors = np.zeros((len(positions), self.width), np.float32)
+        for shard in np.unique(shards[shards >= 0]):
+            here = shards == shard
+            vectors[here] = self._maps[shard][rows[here]]
+        return vectors

@@ -1,0 +1,98 @@
+"""Reading one unchanging state of the store."""
+
+import fcntl
+import json
+import os
+import weakref
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from storage.errors import UserError, unknown
+from storage.manifest import FORMAT_VERSION, Manifest, Modality, VectorSet
+from storage.shards import VectorReader
+
+
+class Snapshot:
+    """While this object lives it holds a shared lock on its manifest, so its files are never pruned."""
+
+    def __init__(self, path: Path) -> None:
+        file = path.open("rb")
+        self.close = weakref.finalize(self, file.close)
+        fcntl.flock(file, fcntl.LOCK_SH)
+        if os.fstat(file.fileno()).st_nlink == 0:  # pruned between the open and the lock
+            raise FileNotFoundError(path)
+        self.root = path.parent.parent
+        self.manifest = _parse_manifest(file.read(), path)
+        self.id = self.manifest.id
+        self._tables: dict[str, pl.DataFrame] = {}
+        self._readers: dict[tuple[str, Modality], VectorReader] = {}
+
+    def table(self, name: str) -> pl.DataFrame:
+        if name not in self.manifest.tables:
+            raise UserError(unknown("table", name, self.manifest.tables))
+        if name not in self._tables:
+            path = self.root / self.manifest.tables[name]
+            try:
+                self._tables[name] = pl.read_parquet(path, glob=False)
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise _damaged(path, error) from error
+        return self._tables[name].clone()
+
+    def vectors(self, encoder: str, item_ids: Iterable[str], modality: Modality | None = None) -> np.ndarray:
+        """One row for each id, in the order asked; zeros for an item that lacks the photo or text."""
+        return self.reader(encoder, modality).take(self.rows(item_ids))
+
+    def rows(self, item_ids: Iterable[str]) -> np.ndarray:
+        """Where each id stands in the items table."""
+        asked = pl.DataFrame({"item_id": item_ids if isinstance(item_ids, pl.Series) else list(item_ids)})
+        rows = self.table("items").select("item_id").with_row_index("row")
+        found = asked.cast(pl.String).join(rows, on="item_id", how="left", maintain_order="left")
+        if found["row"].has_nulls():
+            first = found.filter(pl.col("row").is_null())["item_id"][0]
+            raise UserError(f"unknown item {first!r}: snapshot {self.id} of {self.root} has no such id")
+        return found["row"].to_numpy().astype(np.int64)
+
+    def reader(self, encoder: str, modality: Modality | None = None) -> VectorReader:
+        """An encoder's vectors, memory-mapped and addressed by row of the items table."""
+        stored = self.encoder(encoder, modality)
+        key = (stored.name, stored.modality)
+        if key not in self._readers:
+            paths = [self.root / shard for shard in stored.shards]
+            keys = self.table("items")[f"{stored.modality}_key"]
+            try:
+                self._readers[key] = VectorReader(paths, keys, sum(stored.scales))
+            except (OSError, KeyError) as error:
+                raise _damaged(self.root / "vectors" / stored.fingerprint, error) from error
+        return self._readers[key]
+
+    def encoders(self, modality: Modality | None = None) -> list[VectorSet]:
+        """In the order in which the config lists them."""
+        return [stored for stored in self.manifest.vectors if modality in (None, stored.modality)]
+
+    def encoder(self, name: str, modality: Modality | None = None) -> VectorSet:
+        named = [stored for stored in self.encoders(modality) if stored.name == name]
+        if not named:
+            names = (stored.name for stored in self.encoders(modality))
+            kind = f"{modality} encoder" if modality else "encoder"
+            raise UserError(f"{self.root}: {unknown(kind, name, names)}")
+        if len(named) > 1:
+            raise UserError(f"{name!r} encodes photos and texts: pass modality='image' or 'text'")
+        return named[0]
+
+
+def _parse_manifest(content: bytes, path: Path) -> Manifest:
+    try:
+        data = json.loads(content)
+        version = data["format_version"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(path, error) from error
+    if version != FORMAT_VERSION:
+        raise UserError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it.")
+    return Manifest.parse(data, path)
+
+
+def _damaged(path: Path, error: Exception) -> UserError:
+    return UserError(f"{path} can't be read ({error}). Run `fashion status --verify`.")

@@ -1,0 +1,86 @@
+"""Adding to a store. Nothing is changed in place, and `CURRENT` is replaced last."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from storage.errors import UserError
+from storage.files import is_whole, write_atomically, write_by_content
+from storage.manifest import Manifest, VectorSet
+from storage.schemas import TABLES, conform
+from storage.store import FeatureStore
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+class StoreWriter:
+    """Get one from `writing`, which holds the store's lock."""
+
+    def __init__(self, store: FeatureStore) -> None:
+        self.store = store
+        self.root = store.root
+
+    def put_table(self, name: str, frame: pl.DataFrame) -> str:
+        table = conform(frame, TABLES[name]).rechunk()
+        return self._name(write_by_content(self.root / "tables" / name, ".parquet", table.write_parquet))
+
+    def put_asset(self, suffix: str, write: Callable[[Path], object]) -> str:
+        return self._name(write_by_content(self.root / "assets", suffix, write))
+
+    def usable_shards(self, fingerprint: str, listed: Sequence[str]) -> list[str]:
+        """The `listed` shards, then the whole ones that others, such as a killed run, left beside them."""
+        found = {self._name(path) for path in (self.root / "vectors" / fingerprint).glob("*.h5")}
+        others = [name for name in sorted(found.difference(listed)) if is_whole(self.root / name)]
+        return [name for name in listed if name in found] + others
+
+    def commit(
+        self,
+        tables: Mapping[str, pl.DataFrame],
+        vectors: Sequence[VectorSet] = (),
+        state: Mapping[str, Any] | None = None,
+        summary: Mapping[str, Any] | None = None,
+    ) -> Manifest:
+        """Write a snapshot and make it the live one. A table that is left out is stored empty."""
+        created = now()
+        number = max((int(name.partition("-")[0]) for name in self.store.snapshot_ids()), default=0) + 1
+        manifest = Manifest(
+            id=f"{number:06d}-{created:%Y%m%dT%H%M%S}",
+            parent=self.store.current_id(),
+            created=created,
+            tables={name: self.put_table(name, tables.get(name, TABLES[name].to_frame())) for name in TABLES},
+            vectors=tuple(vectors),
+            state=dict(state or {}),
+            summary=dict(summary or {}),
+        )
+        self.put_manifest(manifest)
+        self.make_current(manifest.id)
+        return manifest
+
+    def put_manifest(self, manifest: Manifest) -> None:
+        content = manifest.model_dump_json(indent=1).encode()
+        write_atomically(self.store.manifest_path(manifest.id), lambda path: path.write_bytes(content))
+
+    def make_current(self, snapshot_id: str) -> None:
+        write_atomically(self.root / "CURRENT", lambda path: path.write_text(f"{snapshot_id}\n"))
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+
+@contextmanager
+def writing(store: FeatureStore) -> Iterator[StoreWriter]:
+    """Be the store's only writer. The system frees the lock when its process dies."""
+    store.root.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(store.root / "LOCK", blocking=False).acquire()
+    except Timeout:
+        raise UserError(f"another run is writing to {store.root}. Try again when it has finished.") from None
+    with held:
+        yield StoreWriter(store)
