@@ -1,0 +1,140 @@
+"""The `[source]` table of the config file."""
+
+import codecs
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from storage.records import Record
+from storage.schemas import Audience, Slot
+
+Format = Literal[
+    "tables", "shopify", "woocommerce", "merchant", "polyvore-outfits", "maryland-polyvore", "iqon3000"
+]
+SHOP_FORMATS = ("shopify", "woocommerce", "merchant")
+AGE_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Spelling(Record):
+    """How a file writes its values. What is left out is taken from the file, where that leaves no doubt."""
+
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None
+    timezone: str | None = None  # of times that name none; left out, UTC
+
+    @field_validator("encoding", "timezone")
+    @classmethod
+    def _exists(cls, name: str | None, info: ValidationInfo) -> str | None:
+        try:
+            if name is not None:
+                (codecs.lookup if info.field_name == "encoding" else ZoneInfo)(name)
+        except (LookupError, OSError):
+            raise ValueError(f"unknown {info.field_name} {name!r}") from None
+        return name
+
+
+class FileConfig(Spelling):
+    """One kind of export. Apart from `file` and `sheet`, the keys of the subclasses name its columns."""
+
+    file: Names = Field(min_length=1)  # names or patterns, such as "orders_*.csv"
+    sheet: str | None = None  # of a workbook
+
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """The columns that each key names, for the keys that are set."""
+        values = {key: value for key, value in self if value and key not in FileConfig.model_fields}
+        return {key: (value,) if isinstance(value, str) else value for key, value in values.items()}
+
+
+class ProductsConfig(FileConfig):
+    id: str | None = None
+    product: str | None = None
+    title: str | None = None
+    text: Names = ()
+    colour: str | None = None
+    category: str | None = None
+    slot: Names = ()
+    audience: Names = ()
+    brand: str | None = None
+    price: str | None = None
+    available: str | None = None
+    image: str | None = None
+    sku: str | None = None
+
+
+class OrdersConfig(FileConfig):
+    """With no column named, the file is Shopify's order export."""
+
+    item: str | None = None  # an item's id, SKU or name
+    order: str | None = None
+    user: str | None = None
+    time: str | None = None
+    price: str | None = None  # of one piece
+    quantity: str | None = None
+    status: str | None = None
+
+    @model_validator(mode="after")
+    def _make_baskets(self) -> Self:
+        if self.columns() and not (self.item and self.time and (self.order or self.user)):
+            raise ValueError("name the columns `item` and `time`, and `order` or `user` or both")
+        return self
+
+
+class OutfitsConfig(FileConfig):
+    outfit: str
+    item: str
+    user: str | None = None
+    time: str | None = None
+
+
+class SourceConfig(Spelling):
+    format: Format
+    path: Path = Field(Path(), validate_default=True)  # the folder of the files below
+    products: ProductsConfig | None = None
+    orders: OrdersConfig | None = None
+    outfits: OutfitsConfig | None = None
+    slots: dict[str, Slot] = {}
+    audiences: dict[str, Audience] = {}
+    max_age: timedelta | None = None
+    key_file: Path = Field(Path("fashion.key"), validate_default=True)  # the secret that hashes emails
+    photo_folders: tuple[Path, ...] = ()  # where photos may lie, besides `path`
+    allow_hosts: Names = ()  # hosts that may have a private address
+    downloads_per_host: int = Field(6, ge=1, le=64)
+
+    @field_validator("path", "key_file")
+    @classmethod
+    def _beside_config(cls, path: Path, info: ValidationInfo) -> Path:
+        return ((info.context or {}).get("folder", Path.cwd()) / path.expanduser()).resolve()
+
+    @field_validator("photo_folders")
+    @classmethod
+    def _under_path(cls, folders: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
+        return tuple((info.data.get("path", Path()) / folder.expanduser()).resolve() for folder in folders)
+
+    @field_validator("max_age", mode="before")
+    @classmethod
+    def _parse_age(cls, age: Any) -> Any:
+        if age is None or isinstance(age, timedelta):
+            return age
+        match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(m|min|minute|h|hour|d|day|w|week)s?", str(age).lower())
+        if not match or str(age).endswith("ms"):
+            raise ValueError('write an age with its unit, such as "36h" or "2 days"')
+        return timedelta(**{AGE_UNITS[match[2][0]]: float(match[1])})
+
+    @model_validator(mode="after")
+    def _suit_format(self) -> Self:
+        if self.format == "tables":
+            if not (self.products and self.products.id):
+                raise ValueError("the format 'tables' needs [source.products] with a `file` and its `id` column")
+        elif self.format in SHOP_FORMATS:
+            if not self.products or self.products.columns():
+                raise ValueError(f"the format {self.format!r} needs [source.products] with a `file` and no columns")
+        elif self.products or self.orders or self.outfits:
+            raise ValueError(f"the format {self.format!r} has a fixed layout, so it takes no files or columns")
+        return self
