@@ -1,0 +1,68 @@
+"""Looking up what was known before a moment. Keys are integer codes and moments are microseconds."""
+
+import numpy as np
+import polars as pl
+
+UNKNOWN = -1
+
+
+def codes(values: pl.Series, vocabulary: pl.Series) -> np.ndarray:
+    """The place of each value in a vocabulary of distinct values; UNKNOWN if it is null or absent."""
+    places = vocabulary.cast(pl.String).to_frame("value").with_row_index("code")
+    found = (
+        values.cast(pl.String).to_frame("value").join(places, on="value", how="left", maintain_order="left")
+    )
+    return found["code"].cast(pl.Int64).fill_null(UNKNOWN).to_numpy(writable=True)
+
+
+def distinct(values: pl.Series) -> pl.Series:
+    return values.drop_nulls().unique().sort()
+
+
+def moments(times: pl.Series) -> np.ndarray:
+    return times.dt.epoch("us").to_numpy(writable=True)
+
+
+def joint(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
+    """One key for a pair of codes, the second of which is below `size`."""
+    return np.where((first == UNKNOWN) | (second == UNKNOWN), UNKNOWN, first * size + second)
+
+
+class Timeline:
+    """Dated events of many keys, sorted by key and time. Nothing at or after a moment is ever seen."""
+
+    def __init__(self, keys: np.ndarray, times: np.ndarray) -> None:
+        self._keys, key_ranks = np.unique(keys, return_inverse=True)
+        self._times, time_ranks = np.unique(times, return_inverse=True)
+        self._stride = len(self._times) + 1
+        places = key_ranks * self._stride + time_ranks
+        self.order = np.argsort(places, kind="stable")  # which of the given events stands at each place
+        self._places = places[self.order]
+        self._starts = np.searchsorted(self._places, np.arange(len(self._keys) + 1) * self._stride)
+        self._keys = np.append(self._keys, np.iinfo(np.int64).max)
+
+    def span(self, keys: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each key's events before each time start and stop. The arguments broadcast."""
+        keys, time_ranks = np.broadcast_arrays(keys, np.searchsorted(self._times, times))
+        ranks = np.searchsorted(self._keys, keys)
+        start = self._starts[ranks]
+        stop = start.copy()
+        known = (self._keys[ranks] == keys) & (keys != UNKNOWN)
+        stop[known] = np.searchsorted(self._places, ranks[known] * self._stride + time_ranks[known])
+        return start, stop
+
+    def last(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """The place of each key's last event before each time, or UNKNOWN."""
+        start, stop = self.span(keys, times)
+        return np.where(stop > start, stop - 1, UNKNOWN)
+
+
+class History:
+    """Values that change over time: a key's last row before a moment, NaN if it has none."""
+
+    def __init__(self, keys: np.ndarray, times: np.ndarray, values: np.ndarray) -> None:
+        self._timeline = Timeline(keys, times)
+        self._values = np.concatenate([values[self._timeline.order], np.full((1, *values.shape[1:]), np.nan)])
+
+    def before(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
+        return self._values[self._timeline.last(keys, times)]
