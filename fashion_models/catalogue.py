@@ -1,0 +1,110 @@
+"""A snapshot as a model sees it: its items, and the vectors of one image and one text encoder."""
+
+from collections.abc import Iterable, Mapping
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+import torch
+
+from storage import Snapshot, UserError
+from storage.manifest import Modality, VectorSet
+
+MODALITIES: tuple[Modality, ...] = ("image", "text")
+NO_ENCODER = "none"
+GPU_SHARE = 0.25  # of the free memory: vectors that fit in it stay on the card
+
+
+class Catalogue:
+    """Models address items by their row in `items`. Rows hold for one snapshot only, so none is ever saved."""
+
+    def __init__(self, snapshot: Snapshot, encoders: Mapping[Modality, VectorSet]) -> None:
+        self.snapshot = snapshot
+        self.encoders = dict(encoders)
+        self.items = snapshot.table("items")
+        self._readers = {kind: snapshot.reader(stored.name, kind) for kind, stored in encoders.items()}
+        self._stored_count = len(self.items)
+        self._guests = {kind: np.zeros((0, self.width(kind)), np.float32) for kind in MODALITIES}
+        self._on_card: dict[Modality, torch.Tensor | None] = {}
+
+    @classmethod
+    def by_name(cls, snapshot: Snapshot, image: str | None = None, text: str | None = None) -> Self:
+        """Left out, a name means the first encoder of its kind."""
+        encoders: dict[Modality, VectorSet] = {}
+        for kind, name in zip(MODALITIES, (image, text), strict=True):
+            if name is None and (listed := snapshot.encoders(kind)):
+                encoders[kind] = listed[0]
+            elif name not in (None, NO_ENCODER):
+                encoders[kind] = snapshot.encoder(str(name), kind)
+        return cls(snapshot, encoders)
+
+    @classmethod
+    def by_fingerprint(cls, snapshot: Snapshot, wanted: Iterable[VectorSet]) -> Self:
+        """With exactly the encoders that a model was trained on."""
+        encoders: dict[Modality, VectorSet] = {}
+        for encoder in wanted:
+            same = [e for e in snapshot.encoders(encoder.modality) if e.fingerprint == encoder.fingerprint]
+            if not same:
+                raise UserError(
+                    f"the model was trained on {encoder.name!r} vectors with fingerprint {encoder.fingerprint}, "
+                    f"and {snapshot.root} has none of those. Extract with that encoder again, or retrain."
+                )
+            encoders[encoder.modality] = same[0]
+        return cls(snapshot, encoders)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def scales(self, modality: Modality) -> tuple[int, ...]:
+        """Widths of the parts that lie side by side in a vector; none without such an encoder."""
+        return self.encoders[modality].scales if modality in self.encoders else ()
+
+    def width(self, modality: Modality) -> int:
+        return sum(self.scales(modality))
+
+    def rows(self, item_ids: Iterable[str]) -> np.ndarray:
+        """An unknown id is a UserError."""
+        return self.snapshot.rows(item_ids)
+
+    def padded_rows(self, outfits: pl.Series) -> np.ndarray:
+        """For lists of ids: one line a list, filled up with -1."""
+        lengths = outfits.list.len().to_numpy()
+        padded = np.full((len(outfits), lengths.max(initial=0)), -1, np.int64)
+        padded[np.arange(padded.shape[1]) < lengths[:, None]] = self.rows(outfits.explode().drop_nulls())
+        return padded
+
+    def vectors(self, modality: Modality, rows: np.ndarray) -> np.ndarray:
+        """Zeros for an item that lacks the photo or text."""
+        if modality not in self._readers:
+            return np.zeros((len(rows), 0), np.float32)
+        is_guest = rows >= self._stored_count
+        vectors = self._readers[modality].take(np.where(is_guest, 0, rows))
+        vectors[is_guest] = self._guests[modality][rows[is_guest] - self._stored_count]
+        return vectors
+
+    def tensor(self, modality: Modality, rows: np.ndarray, device: torch.device) -> torch.Tensor:
+        if device.type == "cuda":
+            if modality not in self._on_card:
+                self._on_card[modality] = self._upload(modality, device)
+            if (resident := self._on_card[modality]) is not None:
+                return resident[torch.as_tensor(rows, device=device)]
+        return torch.from_numpy(self.vectors(modality, rows)).to(device)
+
+    def with_guest(self, fields: Mapping[str, Any], image: np.ndarray) -> Self:
+        """A catalogue whose last row is an item that the store lacks, known by its photo and a few fields."""
+        guest = {"has_image": True, "has_text": False, "has_price": False, "available": False, **fields}
+        larger = copy(self)
+        larger.items = pl.concat([self.items, pl.DataFrame([guest], schema=self.items.schema)])
+        added = {"image": image, "text": np.zeros(self.width("text"))}
+        larger._guests = {k: np.vstack([self._guests[k], added[k]], dtype=np.float32) for k in MODALITIES}
+        larger._on_card = dict.fromkeys(MODALITIES)
+        return larger
+
+    def _upload(self, modality: Modality, device: torch.device) -> torch.Tensor | None:
+        if 4 * len(self) * self.width(modality) > GPU_SHARE * torch.cuda.mem_get_info(device)[0]:
+            return None
+        resident = torch.empty(len(self), self.width(modality), device=device)
+        for rows in np.array_split(np.arange(len(self)), len(self) // 20_000 + 1):
+            resident[rows] = torch.from_numpy(self.vectors(modality, rows)).to(device)
+        return resident

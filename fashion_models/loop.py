@@ -1,0 +1,116 @@
+"""The one training loop."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from math import exp
+from statistics import fmean
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import torch
+from torch.optim import AdamW, Optimizer
+from tqdm import tqdm
+
+from fashion_models.metrics import Figure
+from fashion_models.model import Model, Task
+from storage import UserError
+from storage.records import Record
+
+
+class Epoch(Record):
+    number: int
+    loss: float
+    valid: dict[str, float]
+    seconds: float  # of training alone
+
+
+def fit(
+    model: Model,
+    task: Task,
+    rng: np.random.Generator,
+    validate: Callable[[Model], dict[str, Figure]] | None,
+    epochs: int,
+) -> tuple[list[Epoch], int]:
+    """Leave `model` with the weights of its best epoch, or without `validate` its last. Returns that number too."""
+    if not any(parameter.requires_grad for parameter in model.parameters()):
+        return [], 0
+    settings = model.settings
+    optimizer = make_optimizer(model)
+    average = WeightAverage(model)
+    history: list[Epoch] = []
+    best_goal, best_number, best_weights = -np.inf, 0, model.state_dict()
+    with tqdm(range(1, epochs + 1), desc=type(model).__name__, unit="epoch", disable=None) as progress:
+        for number in progress:
+            started = perf_counter()
+            loss = _train_epoch(model, task, rng, optimizer, average)
+            seconds = perf_counter() - started
+            if settings.halve_every and number % settings.halve_every == 0:
+                for group in optimizer.param_groups:
+                    group["lr"] /= 2
+
+            weights = deepcopy(model.state_dict())
+            model.load_state_dict({**weights, **average.weights})
+            valid = {name: figure.value for name, figure in validate(model.eval()).items()} if validate else {}
+            goal = fmean(valid[name] for name in task.goal if name in valid) if validate else number
+            if goal > best_goal:
+                best_goal, best_number, best_weights = goal, number, deepcopy(model.state_dict())
+            model.load_state_dict(weights)
+
+            history.append(Epoch(number=number, loss=loss, valid=valid, seconds=seconds))
+            progress.set_postfix({"loss": loss, **{name: valid[name] for name in task.goal if name in valid}})
+            if number - best_number >= settings.patience:
+                break
+    model.load_state_dict(best_weights)
+    return history, best_number
+
+
+def make_optimizer(model: Model) -> Optimizer:
+    settings = model.settings
+    return AdamW(model.parameter_groups(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+
+
+def step(model: Model, batch: Any, optimizer: Optimizer) -> torch.Tensor:
+    optimizer.zero_grad()
+    loss = model.loss(batch)
+    loss.backward()
+    optimizer.step()
+    return loss.detach()
+
+
+class WeightAverage:
+    """A moving average whose span is set in epochs, so that it suits a data set of any size."""
+
+    def __init__(self, model: Model) -> None:
+        self._span = model.settings.averaging
+        self._live = {name: p.detach() for name, p in model.named_parameters()} if self._span else {}
+        self.weights = deepcopy(self._live)
+        self._mass = 0.0
+        self.steps_per_epoch: int | None = None  # known after the first
+
+    def update(self) -> None:
+        if self._span:
+            decay = exp(-1 / (self._span * self.steps_per_epoch)) if self.steps_per_epoch else 0.0
+            self._mass = decay * self._mass + 1
+            for name, live in self._live.items():
+                self.weights[name].lerp_(live, 1 / self._mass)
+
+
+def _train_epoch(
+    model: Model, task: Task, rng: np.random.Generator, optimizer: Optimizer, average: WeightAverage
+) -> float:
+    model.train()
+    losses = []
+    batches = model.batches(task, rng)
+    for batch in tqdm(batches, total=average.steps_per_epoch, unit="step", leave=False, delay=3, disable=None):
+        losses.append(step(model, batch, optimizer))
+        average.update()
+    average.steps_per_epoch = len(losses)
+    loss = torch.stack(losses).mean().item()
+    if not np.isfinite(loss):
+        raise Diverged(f"the loss became {loss}. Lower the learning rate with --set learning_rate=...")
+    return loss
+
+
+class Diverged(UserError):
+    pass

@@ -1,0 +1,43 @@
+"""Finding a model by its name or import path, and its settings by preset."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+from fashion_models.model import Model
+from fashion_models.settings import Settings
+from storage.errors import UserError, unknown
+
+DEFAULT_PRESET = "default"
+
+MODELS = {
+    "cmfn": "fashion_models.cmfn.model:CMFN",
+    "popularity": "fashion_models.baselines.counting:Popularity",
+    "co-occurrence": "fashion_models.baselines.counting:CoOccurrence",
+    "cosine": "fashion_models.baselines.cosine:Cosine",
+    "two-layer": "fashion_models.baselines.two_layer:TwoLayer",
+    "type-aware": "fashion_models.baselines.type_aware:TypeAware",
+    "mcn": "fashion_models.baselines.mcn:MCN",
+    "outfit-transformer": "fashion_models.baselines.outfit_transformer:OutfitTransformer",
+}
+
+
+def find_model(name: str) -> type[Model]:
+    """A built-in model's name, or `module:Class`."""
+    if name not in MODELS and ":" not in name:
+        raise UserError(f"{unknown('model', name, MODELS)} Your own model goes by `module:Class`.")
+    try:
+        found = resolve_name(MODELS.get(name, name))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(f"the model {name} can't be imported: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, Model)):
+        raise UserError(f"{name} is no subclass of fashion_models.model.Model")
+    return found
+
+
+def make_settings(name: str, preset: str, changes: Mapping[str, Any]) -> Settings:
+    model = find_model(name)
+    presets = {DEFAULT_PRESET: {}, **model.presets}
+    if preset not in presets:
+        raise UserError(f"{name}: {unknown('preset', preset, presets)}")
+    return model.settings_type.parse({**presets[preset], **changes}, f"settings of {name}")

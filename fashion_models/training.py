@@ -1,0 +1,106 @@
+"""From a snapshot to a trained and examined model."""
+
+from collections.abc import Mapping
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+import torch
+
+from fashion_models.catalogue import Catalogue
+from fashion_models.devices import describe_device, find_device
+from fashion_models.folder import Card
+from fashion_models.loop import fit
+from fashion_models.metrics import Figure
+from fashion_models.model import Model, Task
+from fashion_models.registry import DEFAULT_PRESET, find_model, make_settings
+from fashion_models.trained import TrainedModel
+from storage import Snapshot
+from storage.errors import UserError, unknown
+from storage.schemas import Part
+from storage.writer import now
+
+
+def train(
+    name: str,
+    snapshot: Snapshot,
+    *,
+    split: str | None = None,
+    preset: str = DEFAULT_PRESET,
+    seed: int = 0,
+    changes: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    parts: tuple[Part, ...] = ("valid", "test"),
+) -> TrainedModel:
+    """Train with early stopping on the validation part, then examine the model on `parts`."""
+    model_type, settings = find_model(name), make_settings(name, preset, changes or {})
+    catalogue = Catalogue.by_name(snapshot, settings.image, settings.text)
+    task = model_type.task_type(catalogue, choose_split(snapshot, split), settings)
+    questions = {str(part): task.questions(part) for part in dict.fromkeys(("valid", *parts))}
+
+    def examine(model: Model, part: str = "valid") -> dict[str, Figure]:
+        return task.measure(model.scorer(catalogue), catalogue, questions[part])
+
+    started = perf_counter()
+    model = build(model_type, task, seed, find_device(device))
+    history, best_epoch = fit(model, task, np.random.default_rng(seed), examine, settings.epochs)
+    card = Card(
+        model=name,
+        preset=preset,
+        seed=seed,
+        settings=settings.model_dump(mode="json"),
+        split=task.split,
+        store=snapshot.root,
+        snapshot=snapshot.id,
+        created=now(),
+        encoders=tuple(stored.model_copy(update={"shards": ()}) for stored in catalogue.encoders.values()),
+        device=describe_device(model.device),
+        seconds=perf_counter() - started,
+        best_epoch=best_epoch,
+        history=tuple(history),
+        figures={part: examine(model.eval(), part) for part in parts},
+    )
+    return TrainedModel(card, model, catalogue, questions)
+
+
+def with_yardstick(trained: TrainedModel) -> TrainedModel:
+    """Add the test figures of the task's simple model, on the same questions."""
+    card, catalogue, task_type = trained.card, trained.catalogue, trained.model.task_type
+    simple_type = find_model(task_type.yardstick)
+    shared = {key: value for key, value in card.settings.items() if key in simple_type.settings_type.model_fields}
+    task = task_type(catalogue, card.split, make_settings(task_type.yardstick, DEFAULT_PRESET, shared))
+    simple = build(simple_type, task, card.seed, trained.model.device).eval()
+    figures = task.measure(simple.scorer(catalogue), catalogue, trained.questions["test"])
+    card = card.model_copy(update={"yardstick": {task_type.yardstick: figures}})
+    return TrainedModel(card, trained.model, catalogue, trained.questions)
+
+
+def refit(trained: TrainedModel) -> TrainedModel:
+    """Train anew on all parts, for as many epochs as validation chose."""
+    card, old = trained.card, trained.model
+    task = old.task_type(trained.catalogue, card.split, old.settings, refit=True)
+    model = build(type(old), task, card.seed, old.device)
+    fit(model, task, np.random.default_rng(card.seed), None, card.best_epoch)
+    return TrainedModel(card.model_copy(update={"refit": True}), model, trained.catalogue, trained.questions)
+
+
+def build(model_type: type[Model], task: Task, seed: int, device: torch.device) -> Model:
+    torch.manual_seed(seed)
+    model = model_type(task.settings, model_type.learn_facts(task)).to(device)
+    model.start(task)
+    return model
+
+
+def choose_split(snapshot: Snapshot, split: str | None) -> str:
+    splits = snapshot.table("outfits").select(pl.col("split").unique().sort())["split"].to_list()
+    if not splits:
+        raise UserError(
+            f"{snapshot.root} has no outfits to learn from. Give the source outfits, or orders with "
+            "several items in a basket; `fashion check` shows what was understood."
+        )
+    if split is None and len(splits) > 1:
+        raise UserError(f"this source has several splits. Name one with --split: {', '.join(splits)}.")
+    if split not in (None, *splits):
+        raise UserError(unknown("split", str(split), splits))
+    return split or splits[0]

@@ -1,0 +1,74 @@
+"""`fashion train`, `evaluate` and `score`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flows.commands.options import DEFAULT_CONFIG, AsJson, ConfigFile, ModelFolder, OtherStore
+from flows.config import load_config
+from storage import FeatureStore
+
+
+def train(
+    model: Annotated[str, typer.Argument(help="deepfmp, cmfn, a baseline's name, or module:Class.")],
+    out: Annotated[Path | None, typer.Option(help="The model's folder.  [default: models/MODEL]")] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    split: Annotated[str | None, typer.Option(help="Required where the source has several.")] = None,
+    preset: Annotated[str, typer.Option(help="`paper` follows the model's paper.")] = "default",
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="After the test, train again on all the data.")] = False,
+) -> None:
+    """Train a model on the store's current snapshot, and print its test figures."""
+    settings = load_config(config)
+    snapshot = FeatureStore(settings.store).snapshot()
+
+    from fashion_models import training
+    from fashion_models.settings import parse_assignments
+    from flows.curves import save_curves
+    from flows.results import describe_results
+
+    out = out or Path("models") / model.replace(":", "-")
+    out.mkdir(parents=True, exist_ok=True)  # fail now, not after the training
+    trained = training.train(
+        model,
+        snapshot,
+        split=split,
+        preset=preset,
+        seed=seed,
+        changes=parse_assignments(changes or ()),
+        device=settings.compute.device,
+    )
+    trained = training.with_yardstick(trained)
+    if refit:
+        trained = training.refit(trained)
+    trained.save(out)
+    print(describe_results(trained.card, trained.card.figures["test"]))
+    print(f"\nModel: {out}")
+    if trained.card.history:
+        print(f"Validation curves: {save_curves(trained.card, out / 'curves.png')}")
+
+
+def evaluate(folder: ModelFolder, as_json: AsJson = False, store: OtherStore = None) -> None:
+    """Score a model's own test questions against the current snapshot."""
+    from fashion_models.trained import TrainedModel
+    from flows.results import describe_results, results_as_json
+
+    trained = TrainedModel.load(folder, store)
+    figures = trained.evaluate()
+    print(json.dumps(results_as_json(trained.card, figures)) if as_json else describe_results(trained.card, figures))
+
+
+def score(
+    folder: ModelFolder,
+    file: Annotated[Path, typer.Argument(metavar="FILE.csv", help="Columns outfit,item[,user,time].")],
+    store: OtherStore = None,
+) -> None:
+    """Print outfit,score for each outfit of a file. Higher is better."""
+    from fashion_models.trained import TrainedModel
+    from flows.outfit_file import score_file
+
+    sys.stdout.write(score_file(TrainedModel.load(folder, store), file).write_csv())

@@ -1,0 +1,45 @@
+"""Pictures of training."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure as Picture
+from matplotlib.ticker import MaxNLocator
+
+from fashion_models.folder import Card
+from flows.results import title
+
+Line = tuple[Sequence[float] | Sequence[str], Sequence[float]]
+
+
+def draw_panels(panels: Mapping[str, Mapping[str, Line]], x_label: str) -> Picture:
+    """One panel for each title, side by side, each with its named lines."""
+    picture = Picture(figsize=(4.2 * len(panels), 3.2), dpi=110, layout="constrained")
+    for axes, (heading, lines) in zip(picture.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+        for label, (x, y) in lines.items():
+            axes.plot(x, y, marker="o", markersize=3, label=label)
+            if x and not isinstance(x[0], str):
+                axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set(title=heading, xlabel=x_label)
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+        if len(lines) > 1:
+            axes.legend(frameon=False, fontsize=8)
+    return picture
+
+
+def draw_curves(card: Card) -> Picture:
+    epochs = [epoch.number for epoch in card.history]
+    valid = {title(name): (epochs, [epoch.valid[name] for epoch in card.history]) for name in card.history[0].valid}
+    losses = {"Training": (epochs, [epoch.loss for epoch in card.history])}
+    if "Loss" in valid:
+        losses["Validation"] = valid.pop("Loss")
+    picture = draw_panels({"Validation figures": valid, "Loss": losses}, "Epoch (dashed: the one kept)")
+    for axes in picture.axes:
+        axes.axvline(card.best_epoch, color="grey", linestyle="--", linewidth=1)
+    return picture
+
+
+def save_curves(card: Card, path: Path) -> Path:
+    draw_curves(card).savefig(path)
+    return path
