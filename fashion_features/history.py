@@ -4,6 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
+from fashion_features.sources.export import Export
 from storage.schemas import BEGINNING, TABLES, conform
 
 
@@ -12,6 +13,13 @@ def with_retired(today: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
     gone = before.join(today.select("item_id"), on="item_id", how="anti").sort("item_id")
     today = conform(today.with_columns(retired=False), TABLES["items"])
     return pl.concat([today, gone.with_columns(retired=True, available=False)])
+
+
+def with_retired_photos(today: pl.DataFrame, before: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """Today's photos, and where those of retired items were last seen."""
+    retired = items.filter("retired").select("image")
+    kept = before.join(retired, on="image", how="semi").join(today, on="image", how="anti")
+    return pl.concat([today, kept.sort("image")])
 
 
 def with_changes(changes: pl.DataFrame, items: pl.DataFrame, seen: datetime) -> pl.DataFrame:
@@ -24,7 +32,53 @@ def with_changes(changes: pl.DataFrame, items: pl.DataFrame, seen: datetime) -> 
     return pl.concat([changes, conform(changed.with_columns(time=seen), TABLES["item_changes"])])
 
 
-def merge_orders(known: pl.DataFrame, exported: pl.DataFrame, mentioned: pl.Series) -> pl.DataFrame:
-    """The export's version of each order that it mentions, and the known version of every other."""
-    kept = known.join(mentioned.cast(pl.String).to_frame("order_id"), on="order_id", how="anti")
-    return pl.concat([kept, exported]).sort("time", "order_id", "item_id", "quantity", "price", "user_id")
+def merge_orders(known: pl.DataFrame, export: Export, by_day: bool = False) -> pl.DataFrame:
+    """The export's version of each order that it mentions, and the known version of every other.
+
+    With `by_day` an order is a customer's day, which the export's first moment may cut in two.
+    """
+    exported = export.order_lines
+    replaced = pl.col("order_id").is_in(export.order_ids.implode())
+    if by_day and not exported.is_empty():
+        is_cut = pl.col("order_id").is_in(exported["order_id"].implode()) & _before(exported)
+        replaced &= ~is_cut
+    lines = pl.concat([known.filter(~replaced), exported])
+    return lines.sort("time", "order_id", "item_id", "quantity", "price", "user_id")
+
+
+def with_undone_orders(known: pl.DataFrame, undone: pl.DataFrame, export: Export) -> pl.DataFrame:
+    """`known`, and the orders that a rollback took away and that are too old for `export` to bring back.
+
+    Younger ones are not taken: the export shows whether they are real.
+    """
+    if export.order_lines.is_empty():
+        return known
+    lost = undone.filter(_before(export.order_lines)).join(known, on="order_id", how="anti")
+    return pl.concat([known, lost])
+
+
+def _before(order_lines: pl.DataFrame) -> pl.Expr:
+    return pl.col("time") < order_lines["time"].min()
+
+
+def count_changes(
+    before: pl.DataFrame, items: pl.DataFrame, known: pl.DataFrame, order_lines: pl.DataFrame
+) -> dict[str, int]:
+    """How two states of the tables `items` and `order_lines` differ. Counts of zero are left out."""
+    compared = {"price": "prices", "available": "availabilities", "image_key": "photos", "text_key": "texts"}
+    old, new = (
+        table.lazy().filter(~pl.col("retired")).select("item_id", *compared) for table in (before, items)
+    )
+    differences = old.join(new, on="item_id").select(
+        pl.len(), *(pl.col(name).ne_missing(pl.col(f"{name}_right")).sum() for name in compared)
+    )
+    stayed, *changed = differences.collect().row(0)
+    lines = ["order_id", "item_id", "time", "quantity", "price"]
+    counts = {
+        "items_added": int((~items["retired"]).sum()) - stayed,
+        "items_retired": int((~before["retired"]).sum()) - stayed,
+        **{f"{noun}_changed": count for noun, count in zip(compared.values(), changed, strict=True)},
+        "order_lines_added": len(order_lines.join(known, on=lines, how="anti", nulls_equal=True)),
+        "order_lines_removed": len(known.join(order_lines, on=lines, how="anti", nulls_equal=True)),
+    }
+    return {name: count for name, count in counts.items() if count}

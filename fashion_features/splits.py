@@ -51,14 +51,18 @@ def split_outfits(outfits: pl.DataFrame, config: SplitConfig) -> tuple[pl.DataFr
         part = _part_by(pl.col("time"), *borders)  # an outfit without a date trains
         splits.append(dict(split=DEFAULT_SPLIT, method="time", valid_from=borders[0], test_from=borders[1]))
     else:
-        part = _part_by(pl.lit(_draws(free["items"], config.seed)), 1 - 2 * HELD_OUT_SHARE, 1 - HELD_OUT_SHARE)
+        part = _part_by(
+            pl.lit(_draws(free["items"], config.seed)), 1 - 2 * HELD_OUT_SHARE, 1 - HELD_OUT_SHARE
+        )
         splits.append({"split": DEFAULT_SPLIT, "method": "outfit"})
     free = free.with_columns(split=pl.lit(DEFAULT_SPLIT), part=part)
     return pl.concat([given, free]), from_rows("splits", splits)
 
 
 def _part_by(value: pl.Expr, valid_from: float | datetime, test_from: float | datetime) -> pl.Expr:
-    held_out = pl.when(value >= test_from).then(pl.lit("test")).when(value >= valid_from).then(pl.lit("valid"))
+    held_out = (
+        pl.when(value >= test_from).then(pl.lit("test")).when(value >= valid_from).then(pl.lit("valid"))
+    )
     return held_out.otherwise(pl.lit("train"))
 
 
@@ -66,7 +70,9 @@ def _borders(times: pl.Series, config: SplitConfig) -> tuple[datetime, datetime]
     """Where validation and testing begin: at midnights if there are three days. None if time can't split."""
     if config.valid_from and config.test_from:
         if times.is_empty():
-            raise UserError("[split] gives dates, but no outfit has one. Remove `valid_from` and `test_from`.")
+            raise UserError(
+                "[split] gives dates, but no outfit has one. Remove `valid_from` and `test_from`."
+            )
         return config.valid_from, config.test_from
     wanted = min(ceil(len(times) * HELD_OUT_SHARE), HELD_OUT_MOST)
     for moments in (times.dt.truncate("1d"), times):

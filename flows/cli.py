@@ -5,9 +5,13 @@ import sys
 
 import typer
 
+from flows.commands import store
 from storage import UserError
 
 COMMANDS: list = [
+    store.extract,
+    store.status,
+    store.rollback,
 ]
 
 app = typer.Typer(

@@ -6,6 +6,7 @@ from pathlib import Path
 from fashion_features.encoders.config import ComputeConfig, FeaturesConfig
 from fashion_features.sources.config import SourceConfig
 from fashion_features.splits import SplitConfig
+from flows.settings import RefreshConfig, ScheduleConfig
 from storage import UserError
 from storage.records import Record
 
@@ -16,6 +17,8 @@ class Config(Record):
     split: SplitConfig = SplitConfig()
     features: FeaturesConfig = FeaturesConfig()
     compute: ComputeConfig = ComputeConfig()
+    refresh: RefreshConfig = RefreshConfig()
+    schedule: ScheduleConfig = ScheduleConfig()
 
 
 def load_config(path: Path) -> Config:

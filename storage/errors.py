@@ -8,6 +8,10 @@ class UserError(Exception):
     """Bad input. The message names the place, the cause and the remedy, and is shown without a traceback."""
 
 
+class DamageError(UserError):
+    """A file of the store is not as it was written."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, and suggest the nearest one that is."""
     names = sorted(known)

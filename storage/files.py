@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from uuid import uuid4
 
 KEY_LENGTH = 32
 TEMPORARY_SUFFIX = ".partial"
+_HASHED = re.compile(rf"[0-9a-f]{{{KEY_LENGTH}}}(\.|$)")
 
 
 def content_key(content: bytes) -> str:
@@ -32,13 +34,19 @@ def write_by_content(folder: Path, suffix: str, write: Callable[[Path], object])
     with _temporary(folder) as temporary:
         write(temporary)
         path = folder / f"{file_key(temporary)}{suffix}"
-        _publish(temporary, path)
+        if not is_whole(path):
+            _publish(temporary, path)
     return path
 
 
 def is_whole(path: Path) -> bool:
     """Whether a file that is named by its hash exists and still has that hash."""
     return path.is_file() and file_key(path) == path.name[:KEY_LENGTH]
+
+
+def hashed_files(folder: Path) -> list[Path]:
+    """The files below `folder` that are named by a hash. Whatever else lies there is not the store's."""
+    return sorted(path for path in folder.rglob("*") if _HASHED.match(path.name) and path.is_file())
 
 
 def sync(path: Path) -> None:

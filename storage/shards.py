@@ -1,6 +1,6 @@
 """HDF5 shards: a dataset `keys` and a contiguous float32 dataset `vectors`, one row a key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import h5py
@@ -14,11 +14,22 @@ def write_shard(root: Path, fingerprint: str, keys: Sequence[str], vectors: np.n
     """Write a shard and return its name in the store. Any process may, and may do so again."""
     if vectors.ndim != 2 or not 0 < len(keys) == len(vectors) or not np.isfinite(vectors).all():
         raise ValueError(f"a shard needs one finite vector for each of its {len(keys)} keys")
+    return write_shard_from(root, fingerprint, keys, vectors.shape[1], [vectors])
+
+
+def write_shard_from(
+    root: Path, fingerprint: str, keys: Sequence[str], width: int, pieces: Iterable[np.ndarray]
+) -> str:
+    """Write a shard whose vectors come piece by piece, so that it may be larger than the memory."""
 
     def write(path: Path) -> None:
-        with h5py.File(path, "w", locking=False) as file:
+        # Through a Python file, a full disk is a plain OSError.
+        with path.open("w+b") as target, h5py.File(target, "w") as file:
             file.create_dataset("keys", data=np.array(keys, dtype=f"S{KEY_LENGTH}"))
-            file.create_dataset("vectors", data=vectors, dtype="<f4")
+            vectors, start = file.create_dataset("vectors", (len(keys), width), "<f4"), 0
+            for piece in pieces:
+                vectors[start : start + len(piece)] = piece
+                start += len(piece)
 
     return write_by_content(root / "vectors" / fingerprint, ".h5", write).relative_to(root).as_posix()
 

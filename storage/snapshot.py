@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from storage.errors import UserError, unknown
+from storage.errors import DamageError, UserError, unknown
 from storage.manifest import FORMAT_VERSION, Manifest, Modality, VectorSet
 from storage.shards import VectorReader
 
@@ -90,9 +90,14 @@ def _parse_manifest(content: bytes, path: Path) -> Manifest:
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path, error) from error
     if version != FORMAT_VERSION:
-        raise UserError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it.")
-    return Manifest.parse(data, path)
+        raise UserError(
+            f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it."
+        )
+    try:
+        return Manifest.parse(data, "its content")
+    except UserError as error:
+        raise _damaged(path, error) from error
 
 
-def _damaged(path: Path, error: Exception) -> UserError:
-    return UserError(f"{path} can't be read ({error}). Run `fashion status --verify`.")
+def _damaged(path: Path, error: Exception) -> DamageError:
+    return DamageError(f"{path} can't be read ({error}). Run `fashion status --verify`.")

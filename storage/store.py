@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
-from storage.errors import UserError, unknown
+from storage.errors import DamageError, UserError, unknown
+from storage.files import hashed_files
+from storage.manifest import Manifest
 from storage.snapshot import Snapshot
+
+CONTENT_FOLDERS = ("tables", "vectors", "assets")
 
 
 class FeatureStore:
@@ -19,10 +23,27 @@ class FeatureStore:
 
     def snapshot_ids(self) -> list[str]:
         """Oldest first."""
-        return sorted(path.stem for path in (self.root / "snapshots").glob("*.json"))
+        return sorted(path.stem for path in (self.root / "snapshots").glob("[0-9]*-[0-9]*T[0-9]*.json"))
 
     def manifest_path(self, snapshot_id: str) -> Path:
         return self.root / "snapshots" / f"{snapshot_id}.json"
+
+    def manifests(self) -> dict[str, Manifest | None]:
+        """Oldest first; None for one that is damaged."""
+        found: dict[str, Manifest | None] = {}
+        for snapshot_id in self.snapshot_ids():
+            try:
+                found[snapshot_id] = Snapshot(self.manifest_path(snapshot_id)).manifest
+            except DamageError:
+                found[snapshot_id] = None
+            except FileNotFoundError:  # pruned meanwhile
+                continue
+        return found
+
+    def stored_files(self) -> list[str]:
+        """Every table, shard and asset on the disk, whether or not a snapshot uses it."""
+        paths = (path for folder in CONTENT_FOLDERS for path in hashed_files(self.root / folder))
+        return [path.relative_to(self.root).as_posix() for path in paths]
 
     def snapshot(self, snapshot_id: str | None = None) -> Snapshot:
         """The snapshot named, or the current one."""

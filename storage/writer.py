@@ -26,6 +26,7 @@ class StoreWriter:
     def __init__(self, store: FeatureStore) -> None:
         self.store = store
         self.root = store.root
+        self.checked: set[str] = set()  # files known to be whole, which need not be read again
 
     def put_table(self, name: str, frame: pl.DataFrame) -> str:
         table = conform(frame, TABLES[name]).rechunk()
@@ -37,7 +38,8 @@ class StoreWriter:
     def usable_shards(self, fingerprint: str, listed: Sequence[str]) -> list[str]:
         """The `listed` shards, then the whole ones that others, such as a killed run, left beside them."""
         found = {self._name(path) for path in (self.root / "vectors" / fingerprint).glob("*.h5")}
-        others = [name for name in sorted(found.difference(listed)) if is_whole(self.root / name)]
+        unlisted = sorted(found.difference(listed))
+        others = [name for name in unlisted if name in self.checked or is_whole(self.root / name)]
         return [name for name in listed if name in found] + others
 
     def commit(
@@ -46,8 +48,12 @@ class StoreWriter:
         vectors: Sequence[VectorSet] = (),
         state: Mapping[str, Any] | None = None,
         summary: Mapping[str, Any] | None = None,
+        unless_like: Manifest | None = None,
     ) -> Manifest:
-        """Write a snapshot and make it the live one. A table that is left out is stored empty."""
+        """Write a snapshot and make it the live one. A table that is left out is stored empty.
+
+        If it would hold just what `unless_like` holds, that is returned and no snapshot is written.
+        """
         created = now()
         number = max((int(name.partition("-")[0]) for name in self.store.snapshot_ids()), default=0) + 1
         manifest = Manifest(
@@ -59,9 +65,24 @@ class StoreWriter:
             state=dict(state or {}),
             summary=dict(summary or {}),
         )
+        if unless_like and _content(unless_like) == _content(manifest):
+            return unless_like
         self.put_manifest(manifest)
         self.make_current(manifest.id)
         return manifest
+
+    def roll_back(self) -> tuple[str, str]:
+        """Make the live snapshot's parent the live one. Returns the ids of both."""
+        undone = self.store.snapshot().manifest
+        parent = self.store.manifests().get(undone.parent or "")
+        if parent is None:
+            raise UserError(
+                f"{self.root} keeps no snapshot from before {undone.id}, so there is none to go back to."
+            )
+        if damaged := [name for name in sorted(parent.files()) if not is_whole(self.root / name)]:
+            raise UserError(f"can't go back to {parent.id}: its file {damaged[0]} is damaged.")
+        self.make_current(parent.id)
+        return undone.id, parent.id
 
     def put_manifest(self, manifest: Manifest) -> None:
         content = manifest.model_dump_json(indent=1).encode()
@@ -72,6 +93,10 @@ class StoreWriter:
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
+
+
+def _content(manifest: Manifest) -> dict[str, Any]:
+    return manifest.model_dump(mode="json", include={"tables", "vectors", "state"})
 
 
 @contextmanager

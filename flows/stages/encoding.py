@@ -1,0 +1,93 @@
+"""The two embedding stages. Retired items keep their vectors, and get those of a new encoder where they can."""
+
+from pathlib import Path
+
+import polars as pl
+
+from fashion_features.embedding import embed
+from fashion_features.text.cleaning import clean_texts
+from flows.refresh import Refresh
+from flows.stages.reading import guard_photos
+from storage.files import content_key, file_key
+from storage.manifest import Modality
+from storage.schemas import TABLES, conform
+from storage.shards import index_shards
+
+
+def embed_images(run: Refresh) -> None:
+    photos = run.tables["photos"]
+    inputs = photos.filter(pl.col("fault").is_null()).select(key="image_key", value="path")
+    run.summary["images_encoded"], faults = _embed(run, "image", inputs)
+    fault = pl.col("image_key").replace_strict(faults, default=None, return_dtype=pl.String)
+    run.tables["photos"] = photos.with_columns(fault=pl.coalesce("fault", fault))
+    run.rejected["faults"] = _faulty_photos(run)
+    guard_photos(run)
+
+    # A retired item's photo is not surveyed, so its file may be gone or hold another photo by now.
+    lacking = _unencoded(run, "image", _retired(run, "image_key")["image_key"].drop_nulls())
+    old = run.history("photos").filter(
+        pl.col("image_key").is_in(lacking.implode()) & pl.col("fault").is_null()
+    )
+    kept = [row for row in old.select("image_key", "path").rows() if _still_holds(*row)]
+    if kept:
+        inputs = pl.DataFrame(kept, ["key", "value"], orient="row")
+        run.summary["images_encoded"] += _embed(run, "image", inputs)[0]
+
+
+def embed_texts(run: Refresh) -> None:
+    features, items = run.config.features, run.export.items
+    texts, run.state["cleaning"] = clean_texts(items["text"], features, run.last_state("cleaning"))
+    today = items.select("item_id").with_columns(text=texts, text_key=_text_keys(texts))
+    inputs = pl.concat([today, _retired(run, "text", "text_key")]).select(key="text_key", value="text")
+    run.summary["texts_encoded"], faults = _embed(run, "text", inputs)
+
+    cause = pl.col("text_key").replace_strict(faults, default=None, return_dtype=pl.String)
+    run.rejected["texts"] = conform(today.with_columns(cause=cause).drop_nulls("cause"), TABLES["rejected"])
+    run.tables["texts"] = today.with_columns(text_key=pl.when(cause.is_null()).then("text_key"))
+
+
+def has_vectors(run: Refresh, modality: Modality, keys: pl.Series) -> pl.Series:
+    """Whether every encoder of `modality` has a vector for each key."""
+    return keys.is_not_null() & ~keys.is_in(_unencoded(run, modality, keys.drop_nulls()).implode())
+
+
+def _embed(run: Refresh, modality: Modality, inputs: pl.DataFrame) -> tuple[int, dict[str, str]]:
+    config = run.config
+    if not getattr(config.features, modality):
+        run.vectors[modality] = []
+        return 0, {}
+    previous = run.vectors.get(modality) or (run.last.encoders() if run.last else [])
+    inputs = inputs.drop_nulls().unique("key", keep="first", maintain_order=True)
+    embedded = embed(run.writer, modality, inputs, config.features, config.compute, previous, run.spread)
+    run.vectors[modality] = embedded.vectors
+    return embedded.encoded, embedded.faults
+
+
+def _unencoded(run: Refresh, modality: Modality, keys: pl.Series) -> pl.Series:
+    lacking = [keys.clear()]
+    for vectors in run.vectors[modality] if len(keys) else []:
+        stored = index_shards([run.writer.root / shard for shard in vectors.shards])["key"]
+        lacking.append(keys.filter(~keys.is_in(stored.implode())))
+    return pl.concat(lacking)
+
+
+def _retired(run: Refresh, *columns: str) -> pl.DataFrame:
+    known = run.history("items").select("item_id", *columns)
+    return known.join(run.export.items.select("item_id"), on="item_id", how="anti", maintain_order="left")
+
+
+def _faulty_photos(run: Refresh) -> pl.DataFrame:
+    """One row a photo, on every run, unless the survey has already reported it."""
+    faulty = run.tables["photos"].drop_nulls("fault").select(file="image", cause="fault")
+    faulty = faulty.join(run.rejected["photos"], on="file", how="anti", maintain_order="left")
+    owners = run.export.items.select("item_id", file="image")
+    rows = faulty.join(owners, on="file", maintain_order="left_right").unique("file", maintain_order=True)
+    return conform(rows, TABLES["rejected"])
+
+
+def _still_holds(key: str, path: str) -> bool:
+    return Path(path).is_file() and file_key(Path(path)) == key
+
+
+def _text_keys(texts: pl.Series) -> pl.Series:
+    return texts.cast(pl.Binary).map_elements(content_key, return_dtype=pl.String)

@@ -1,0 +1,73 @@
+"""Keeping an encoder's shards few and full. A reader holds a file descriptor for each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from storage.manifest import VectorSet
+from storage.pruning import used_files
+from storage.shards import index_shards, map_vectors, read_keys, write_shard_from
+from storage.writer import StoreWriter
+
+FULL_BYTES = 2**30  # a merge writes no larger shard, and leaves those of half the size alone
+MOST_SMALL = 8
+PIECE_BYTES = 2**25  # copied at a time
+
+
+def compact(writer: StoreWriter, vectors: VectorSet, keys: pl.Series) -> VectorSet:
+    """The vectors of `keys`, without the shards that hold none of them, and with small or thin shards merged."""
+    paths = [writer.root / name for name in vectors.shards]
+    wanted = index_shards(paths).join(keys.to_frame("key"), on="key", how="semi", maintain_order="left")
+    places = {
+        vectors.shards[number]: rows for (number,), rows in wanted.group_by("shard", maintain_order=True)
+    }
+    sizes = {name: len(rows) for name, rows in places.items()}
+    thin = [name for name in sizes if 2 * sizes[name] < len(read_keys(writer.root / name))]
+    full = FULL_BYTES // (4 * sum(vectors.scales))
+
+    shards, in_use = list(places), used_files(writer)
+    for group in _groups(_worth_merging(sizes, thin, full), sizes, full):
+        merged = _merge(writer, vectors, {name: places[name] for name in group})
+        shards = [*(name for name in shards if name not in group), merged]
+        for name in set(group) - in_use - {merged}:  # at once, or a first run would need twice the disk
+            (writer.root / name).unlink()
+    return vectors.model_copy(update={"shards": tuple(shards)})
+
+
+def _worth_merging(sizes: dict[str, int], thin: list[str], full: int) -> list[str]:
+    """The thin shards, and the small ones if they are many.
+
+    A shard larger than all smaller ones together stays, so a row is copied only a logarithmic number of times.
+    """
+    small = sorted((name for name in sizes if 2 * sizes[name] < full), key=sizes.__getitem__)
+    if len(small) + len(thin) <= MOST_SMALL:
+        return thin
+    while len(small) > MOST_SMALL // 2 and sizes[small[-1]] > sum(sizes[name] for name in small[:-1]):
+        small.pop()
+    return list(dict.fromkeys([*small, *thin]))
+
+
+def _groups(names: list[str], sizes: dict[str, int], full: int) -> list[list[str]]:
+    groups: list[list[str]] = []
+    rows = full
+    for name in names:
+        if rows + sizes[name] > full:
+            groups.append([])
+            rows = 0
+        groups[-1].append(name)
+        rows += sizes[name]
+    return groups
+
+
+def _merge(writer: StoreWriter, vectors: VectorSet, places: dict[str, pl.DataFrame]) -> str:
+    width = sum(vectors.scales)
+
+    def pieces() -> Iterator[np.ndarray]:
+        for name, found in places.items():
+            source = map_vectors(writer.root / name)
+            for piece in found.iter_slices(max(PIECE_BYTES // (4 * width), 1)):
+                yield source[piece["row"].to_numpy()]
+
+    keys = pl.concat(found["key"] for found in places.values()).to_list()
+    return write_shard_from(writer.root, vectors.fingerprint, keys, width, pieces())

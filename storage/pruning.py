@@ -1,0 +1,55 @@
+"""Deleting old snapshots, and the files that no snapshot uses."""
+
+import fcntl
+
+from storage.files import TEMPORARY_SUFFIX
+from storage.spares import keep_spares
+from storage.store import CONTENT_FOLDERS
+from storage.writer import StoreWriter
+
+
+def prune(writer: StoreWriter, keep: int) -> None:
+    """Keep the newest `keep` whole snapshots, the live one, and any that a reader holds."""
+    store = writer.store
+    present = set(store.stored_files())
+    manifests = store.manifests()
+    whole = [name for name, manifest in manifests.items() if manifest and manifest.files() <= present]
+    for snapshot_id in manifests.keys() - {store.current_id(), *whole[-keep:]}:
+        path = store.manifest_path(snapshot_id)
+        with path.open("r+b") as file:  # NFS grants an exclusive lock only on a file open for writing
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            path.unlink()
+    delete_unused(writer)
+
+
+def delete_unused(writer: StoreWriter) -> None:
+    """Delete every file that no snapshot names, copies of them among the spares, and half-written files.
+
+    That takes the shards of an unfinished run too, so call it only after a commit or for privacy's sake.
+    """
+    store = writer.store
+    if store.current_id():
+        keep_spares(store)
+    for name in set(store.stored_files()) - used_files(writer):
+        (store.root / name).unlink()
+    delete_partial(writer)
+    for folder in (store.root / "vectors").glob("*/"):
+        if not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def delete_partial(writer: StoreWriter) -> None:
+    """Delete what a killed run was in the middle of writing."""
+    root, pattern = writer.root, f".*{TEMPORARY_SUFFIX}"
+    below = (
+        path for name in (*CONTENT_FOLDERS, "snapshots", "spares") for path in (root / name).rglob(pattern)
+    )
+    for path in [*root.glob(pattern), *below]:
+        path.unlink(missing_ok=True)
+
+
+def used_files(writer: StoreWriter) -> set[str]:
+    return {name for manifest in writer.store.manifests().values() if manifest for name in manifest.files()}

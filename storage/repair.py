@@ -1,0 +1,97 @@
+"""Finding damaged files, and clearing the way for a refresh to make them again."""
+
+import json
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+from storage.errors import UserError
+from storage.files import is_whole, write_atomically
+from storage.pruning import delete_partial
+from storage.spares import SUFFIX, copy, irreplaceable, spare_of
+from storage.store import FeatureStore
+from storage.writer import StoreWriter
+
+STAMPS = "checked.json"  # each file's status when it was last found whole
+
+log = logging.getLogger(__name__)
+
+
+def verify(store: FeatureStore) -> dict[str, str]:
+    """Read every file of every snapshot, and say what is wrong with each damaged one. Needs no lock."""
+    manifests, current = store.manifests(), store.current_id()
+    damage = {f"snapshots/{name}.json": "can't be read" for name in manifests if not manifests[name]}
+    if manifests and current not in manifests and current == store.current_id():
+        damage["CURRENT"] = "names no snapshot"
+    for name in sorted({name for manifest in manifests.values() if manifest for name in manifest.files()}):
+        if not is_whole(path := store.root / name):
+            users = (key for key, manifest in manifests.items() if manifest and name in manifest.files())
+            if any(store.manifest_path(key).exists() for key in users):  # else it was pruned meanwhile
+                damage[name] = "does not match its hash" if path.exists() else "is missing"
+    if damage:
+        with suppress(OSError):  # a reader may lack the right to write
+            (store.root / STAMPS).unlink()  # so the next refresh trusts no file's status
+    return damage
+
+
+def repair(writer: StoreWriter) -> list[str]:
+    """Delete damaged files and restore those that have a spare. Returns the names of both, and of missing ones.
+
+    A file is read only if it is new or its status has changed, so the cost is that of last night's change.
+    """
+    delete_partial(writer)
+    damaged = {*_restore_current(writer), *_delete_damaged(writer)}
+    if writer.store.current_id():
+        manifest = writer.store.snapshot().manifest
+        damaged |= manifest.files() - writer.checked
+        for name in set(irreplaceable(manifest)) - writer.checked:
+            if is_whole(spare := spare_of(writer.root, name)):
+                copy(spare, writer.root / name)
+    for name in sorted(damaged):
+        log.warning("Repairing %s, which is damaged or missing.", name)
+    return sorted(damaged)
+
+
+def _delete_damaged(writer: StoreWriter) -> list[str]:
+    record = writer.root / STAMPS
+    try:
+        known = json.loads(record.read_bytes())
+    except (FileNotFoundError, ValueError):
+        known = {}
+    stamps = {name: _stamp(writer.root / name) for name in writer.store.stored_files()}
+    damaged = [
+        name for name in stamps if stamps[name] != known.get(name) and not is_whole(writer.root / name)
+    ]
+    for name in damaged:
+        (writer.root / name).unlink()
+        del stamps[name]
+    if stamps != known:
+        write_atomically(record, lambda path: path.write_text(json.dumps(stamps)))
+    writer.checked = set(stamps)
+    return damaged
+
+
+def _restore_current(writer: StoreWriter) -> list[str]:
+    """Make `CURRENT` name a manifest that can be read: the spare one, or else the newest."""
+    store, restored = writer.store, []
+    spared = sorted(path.name.partition(".")[0] for path in (store.root / "spares").glob(f"*.json{SUFFIX}"))
+    manifests, current = store.manifests(), store.current_id()
+    for snapshot_id in spared:
+        path = store.manifest_path(snapshot_id)
+        if not manifests.get(snapshot_id):
+            copy(spare_of(store.root, path.name), path)
+            restored.append(f"snapshots/{path.name}")
+    whole = [name for name, manifest in store.manifests().items() if manifest]
+    if current not in whole and (current or whole):
+        if not whole:
+            raise UserError(
+                f"{store.root} has no snapshot that can be read. Restore the store from a backup."
+            )
+        writer.make_current([*whole, *(name for name in spared if name in whole)][-1])
+        restored.append("CURRENT")
+    return restored
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
