@@ -1,0 +1,1 @@
+"""What photo and text encoders share: their settings, identity, weights and runtimes."""

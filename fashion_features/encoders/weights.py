@@ -1,0 +1,104 @@
+"""Where a model's files lie, on the hub or on disk, and the hash that tells one set of them from another."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from storage.errors import UserError
+from storage.files import content_key, file_key
+from storage.records import Record
+
+SETTINGS = (
+    "config.json",
+    "preprocessor_config.json",
+    "sentence_bert_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.*",
+    "merges.txt",
+    "sentencepiece.bpe.model",
+    "spiece.model",
+)
+SAFETENSORS = ("model.safetensors", "model-*.safetensors", "model.safetensors.index.json")
+CHECKPOINT = ("pytorch_model.bin",)  # only where there are no safetensors; torch reads its tensors alone
+
+
+class Weights(Record):
+    """The exact files of a model."""
+
+    source: str  # a hub name, or an absolute path
+    commit: str | None = None
+    files: tuple[str, ...] = ()  # none where `source` is itself a file
+    stamp: str | None = None  # of local files: while it holds, they are not hashed again
+    digest: str
+
+    def locate(self) -> Path:
+        """The folder or file, downloaded if need be."""
+        if self.commit is None:
+            if local_weights(Path(self.source), self).digest != self.digest:
+                raise UserError(f"{self.source} has changed since the store's vectors were made with it")
+            return Path(self.source)
+        from huggingface_hub import hf_hub_download
+
+        with loading(self.source):  # given a commit, the client asks the hub only for what its cache lacks
+            paths = [hf_hub_download(self.source, file, revision=self.commit) for file in self.files]
+        return Path(paths[0]).parent
+
+
+def hub_weights(name: str, revision: str | None) -> Weights:
+    from huggingface_hub import snapshot_download
+
+    with loading(name):
+        for kind in (SAFETENSORS, CHECKPOINT):
+            folder = Path(snapshot_download(name, revision=revision, allow_patterns=[*SETTINGS, *kind]))
+            if _matching(folder, kind):
+                break
+        else:
+            raise FileNotFoundError("it has no model.safetensors or pytorch_model.bin")
+    files = _model_files(folder)
+    return Weights(source=name, commit=folder.name, files=files, digest=_digest(folder, files))
+
+
+def local_weights(path: Path, known: Weights | None = None) -> Weights:
+    if not path.exists():
+        raise UserError(f"the model {path} does not exist")
+    files = () if path.is_file() else _model_files(path)
+    states = [(path / file).stat() for file in files or ["."]]
+    stamp = content_key(repr([files, *((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in states)]).encode())
+    digest = known.digest if known and known.stamp == stamp else _digest(path, files)
+    return Weights(source=str(path), files=files, stamp=stamp, digest=digest)
+
+
+@contextmanager
+def loading(model: str) -> Iterator[None]:
+    """Turn whatever a library raises for a model that it can't load into one message."""
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise UserError(
+            f"the model {model} can't be loaded: {cause}. Check its name and family and the way to the hub, "
+            "or name a folder that holds it as the encoder's `model`."
+        ) from error
+
+
+def _model_files(folder: Path) -> tuple[str, ...]:
+    """In the hub's layout, the files that shape a vector. In any other, all."""
+    if tensors := _matching(folder, SAFETENSORS) or _matching(folder, CHECKPOINT):
+        return tuple(sorted(tensors + _matching(folder, SETTINGS)))
+    return tuple(sorted(_matching(folder, ("**/[!.]*",))))
+
+
+def _matching(folder: Path, patterns: tuple[str, ...]) -> list[str]:
+    paths = (path for pattern in patterns for path in folder.glob(pattern))
+    return [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
+
+
+def _digest(path: Path, files: tuple[str, ...]) -> str:
+    if path.is_file():
+        return file_key(path)
+    return content_key("\n".join(f"{file_key(path / file)} {file}" for file in files).encode())

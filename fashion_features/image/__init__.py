@@ -1,0 +1,1 @@
+"""Photos: decoding them, and the encoders that turn them into vectors."""

@@ -1,0 +1,91 @@
+"""Encoding photos on the CPU, and with a user's own class."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from fashion_features.encoders.base import Advance, Encoded, Encoder
+from fashion_features.encoders.description import Description
+from fashion_features.encoders.devices import count_cores
+from fashion_features.encoders.plugins import Plugin
+from fashion_features.image.decoding import BadPhoto
+from fashion_features.image.pixels import load_photo, load_pixels
+
+if TYPE_CHECKING:
+    from fashion_features.encoders.network import Network
+
+SIDE = 224
+PLUGIN_BATCH = 16  # photos of full size in memory at once
+
+
+def load_photo_encoder(description: Description, root: Path, device: str) -> Encoder:
+    assert description.weights
+    folder = description.weights.locate()
+    side = SIDE
+    if description.family == "clip":  # its position embeddings fit one size
+        side = json.loads((folder / "config.json").read_bytes())["vision_config"].get("image_size", SIDE)
+    build = partial(_build, description.family, folder, side)
+
+    from fashion_features.encoders.cpu import float_graph
+
+    return CpuPhotoEncoder(float_graph(description.fingerprint, build), side)
+
+
+def _build(family: str, folder: Path, side: int) -> "Network":
+    from fashion_features.image.networks import NETWORKS
+
+    return NETWORKS[family](folder, side)
+
+
+class CpuPhotoEncoder:
+    """Each core takes a photo from its file to its vector, so none waits for another's decoding."""
+
+    def __init__(self, graph: Path, side: int) -> None:
+        from fashion_features.encoders.cpu import CpuRuntime
+
+        self._run, self._side = CpuRuntime(graph), side
+        self.scales = self._run.scales
+
+    def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
+        done = Encoded(np.zeros((len(keys), sum(self.scales)), np.float32))
+
+        def encode_one(row: int) -> None:
+            try:
+                done.vectors[row] = self._run(load_pixels(keys[row], values[row], self._side)[None])[0]
+            except BadPhoto as error:
+                done.faults[row] = str(error)
+
+        with ThreadPoolExecutor(count_cores()) as pool:
+            for _ in pool.map(encode_one, range(len(keys))):
+                advance(1)
+        return done
+
+
+class PluginPhotoEncoder:
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin, self.scales = plugin, plugin.scales
+
+    def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
+        done = Encoded(np.zeros((len(keys), sum(self.scales)), np.float32))
+
+        def load(row: int) -> Image.Image | None:
+            try:
+                return load_photo(keys[row], values[row])
+            except BadPhoto as error:
+                done.faults[row] = str(error)
+                return None
+
+        with ThreadPoolExecutor(count_cores()) as pool:
+            for start in range(0, len(keys), PLUGIN_BATCH):
+                rows = range(start, min(start + PLUGIN_BATCH, len(keys)))
+                photos = {row: photo for row, photo in zip(rows, pool.map(load, rows), strict=True) if photo}
+                if photos:
+                    done.vectors[list(photos)] = self._plugin(list(photos.values()))
+                advance(len(rows))
+        return done

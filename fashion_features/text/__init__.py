@@ -1,0 +1,1 @@
+"""Texts: cleaning them, and the encoders that turn them into vectors."""

@@ -1,0 +1,87 @@
+"""From a shop's description to the words that describe the item."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from fashion_features.encoders.config import FeaturesConfig
+from fashion_features.text.rules import RULES
+
+MAX_CHARACTERS = 10_000  # far past any encoder's token limit, far short of what crashes MeCab
+CHUNK = 250_000  # texts at a time, which bounds the memory of the copies between steps
+
+_HIDDEN = r"(?is)<!--.*?-->|<script\b.*?</script\s*>|<style\b.*?</style\s*>"
+_ATTRIBUTES = r"""(?:\s(?:"[^"<]*"|'[^'<]*'|[^<>])*)?/?>"""
+_BLOCK = rf"(?i)</?(?:br|p|div|li|ul|ol|dl|dt|tr|table|h[1-6r]|section|blockquote){_ATTRIBUTES}"
+_CELL = rf"(?i)</?(?:td|th|dd|img){_ATTRIBUTES}"
+# Tags go by name: Japanese shops write <GUERLAIN> or <素材> as brackets.
+_INLINE = (
+    r"(?i)</[a-z][\w:-]*\s*>|<!doctype[^<>]*>|<[a-z][\w:-]*\s[^<>=]*=[^<>]*>"
+    r"|<(?:a|b|i|u|s|em|strong|span|font|small|big|su[bp]|center|mark|ins|del|strike|wbr|meta|html|head|body"
+    rf"|t(?:body|head|foot)|col|colgroup|caption|figure|figcaption|article|label|pre|code|\w+:\w+){_ATTRIBUTES}"
+)
+_ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});"
+_INVISIBLE = r"[[\p{Cc}\p{Cf}\x{FE0F}\x{FFFD}]--\s]"
+_CUT = "\x1f"  # stands between sentences; no text holds it once `_INVISIBLE` is gone
+
+
+def clean_texts(
+    texts: pl.Series, features: FeaturesConfig, state: dict[str, Any]
+) -> tuple[pl.Series, dict[str, Any]]:
+    """The cleaned texts, null where nothing is left, and the `state` to pass on the store's next run."""
+    config = features.cleaning
+    kept = RULES if config.built_in == "latest" else state.get("rules", RULES)
+    rules = {kind: [] for kind in RULES} if config.built_in == "none" else kept
+
+    def clean(chunk: pl.Series) -> pl.Series:
+        chunk = _plain(chunk)
+        for pattern in config.phrases:
+            chunk = chunk.str.replace_all(_any([pattern]), " ")
+        chunk = _drop_sentences(chunk, config.sentences, keep=())
+        if rules["phrases"]:
+            chunk = chunk.str.replace_all(_any(rules["phrases"]), " ")
+        chunk = _drop_sentences(chunk, rules["sentences"], rules["keep"])
+        chunk = chunk.str.replace_all(r"\s{2,}|[\s--[ ]]", " ").str.strip_chars()
+        chunk = chunk.str.head(MAX_CHARACTERS)
+        return chunk.set(~chunk.str.contains(r"[\p{L}\p{N}]").fill_null(False), None)
+
+    texts = texts.cast(pl.String)
+    chunks = [clean(texts.slice(start, CHUNK)) for start in range(0, len(texts), CHUNK)]
+    return pl.concat(chunks or [texts]).alias(texts.name), {"rules": kept}
+
+
+def _plain(texts: pl.Series) -> pl.Series:
+    """Without markup, in NFKC. Feeds often escape their HTML once more, hence two rounds."""
+    for _ in range(2):
+        rows = texts.str.contains(r"[<&]").arg_true()
+        marked = texts.gather(rows)
+        for pattern, replacement in ((_HIDDEN, " "), (_BLOCK, "\n"), (_CELL, " "), (_INLINE, "")):
+            marked = marked.str.replace_all(pattern, replacement)
+        if entities := marked.str.extract_all(_ENTITY).explode().drop_nulls().unique().to_list():
+            marked = marked.str.replace_many(entities, [html.unescape(entity) for entity in entities])
+        texts = texts.clone().scatter(rows, marked)
+    rows = texts.str.contains(r"[^ -~\n]").arg_true()
+    unusual = texts.gather(rows).str.replace_all("[™®]", "")  # NFKC would glue "TM" to the word
+    return texts.scatter(rows, unusual.str.normalize("NFKC").str.replace_all(_INVISIBLE, ""))
+
+
+def _drop_sentences(texts: pl.Series, patterns: Sequence[str], keep: Sequence[str]) -> pl.Series:
+    if not patterns:
+        return texts
+    rows = texts.str.contains(_any(patterns)).arg_true()
+    wanted = ~pl.element().str.contains(_any(patterns))
+    if keep:
+        wanted |= pl.element().str.contains(_any(keep))
+    sentences = (
+        texts.gather(rows)
+        .str.replace_all(r"[。!?\n\r]+|\.\s", f"${{0}}{_CUT}")
+        .str.replace_all("※", f"{_CUT}※", literal=True)
+        .str.split(_CUT)
+    )
+    return texts.clone().scatter(rows, sentences.list.filter(wanted).list.join(""))
+
+
+def _any(patterns: Sequence[str]) -> str:
+    return "(?im)" + "|".join(f"(?:{pattern})" for pattern in patterns)

@@ -1,0 +1,72 @@
+"""Encoding texts with a transformer, and with a user's own class."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fashion_features.encoders.base import Advance, Encoded, Encoder
+from fashion_features.encoders.description import Description
+from fashion_features.encoders.devices import count_cores
+from fashion_features.encoders.plugins import Plugin
+from fashion_features.text.tokens import Tokenizer
+from fashion_features.text.word2vec import MeanWordVector
+
+if TYPE_CHECKING:
+    from fashion_features.encoders.network import Network
+
+CPU_TOKENS = 256  # a batch: enough to fill the matrix kernels, and its activations stay in a core's cache
+PLUGIN_BATCH = 64
+
+
+def load_text_encoder(description: Description, root: Path, device: str) -> Encoder:
+    source = description.weights.locate() if description.weights else None
+    if description.family == "word2vec":
+        assert description.dictionary
+        return MeanWordVector(
+            root / description.asset if description.asset else source, description.dictionary
+        )
+    assert source
+    return TransformerEncoder(description, source, device)
+
+
+class TransformerEncoder:
+    def __init__(self, description: Description, folder: Path, device: str) -> None:
+        def build() -> "Network":
+            from fashion_features.text.networks import NETWORKS
+
+            return NETWORKS[description.family](folder)
+
+        from fashion_features.encoders.cpu import CpuRuntime, float_graph
+
+        self._tokenizer = Tokenizer(folder, description.dictionary)
+        self._run = CpuRuntime(float_graph(description.fingerprint, build))
+        self._budget, self._threads = CPU_TOKENS, count_cores()
+        self.scales = self._run.scales
+
+    def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
+        vectors = np.zeros((len(values), sum(self.scales)), np.float32)
+
+        def encode_batch(batch: tuple[np.ndarray, ...]) -> int:
+            rows, ids, mask = batch
+            vectors[rows] = self._run(ids, mask)
+            return len(rows)
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            for count in pool.map(encode_batch, self._tokenizer.batches(values, self._budget)):
+                advance(count)
+        return Encoded(vectors)
+
+
+class PluginTextEncoder:
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin, self.scales = plugin, plugin.scales
+
+    def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
+        parts = []
+        for start in range(0, len(values), PLUGIN_BATCH):
+            parts.append(self._plugin(values[start : start + PLUGIN_BATCH]))
+            advance(len(parts[-1]))
+        return Encoded(np.concatenate(parts))
