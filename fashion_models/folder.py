@@ -89,7 +89,9 @@ def read_card(folder: Path) -> Card:
     except (ValueError, KeyError, TypeError):
         raise UserError(f"{path} is damaged, or is no trained model's description") from None
     if version != FORMAT_VERSION:
-        raise UserError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it.")
+        raise UserError(
+            f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it."
+        )
     return Card.parse(data, path)
 
 

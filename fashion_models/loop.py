@@ -51,7 +51,9 @@ def fit(
 
             weights = deepcopy(model.state_dict())
             model.load_state_dict({**weights, **average.weights})
-            valid = {name: figure.value for name, figure in validate(model.eval()).items()} if validate else {}
+            valid = (
+                {name: figure.value for name, figure in validate(model.eval()).items()} if validate else {}
+            )
             goal = fmean(valid[name] for name in task.goal if name in valid) if validate else number
             if goal > best_goal:
                 best_goal, best_number, best_weights = goal, number, deepcopy(model.state_dict())
@@ -67,7 +69,9 @@ def fit(
 
 def make_optimizer(model: Model) -> Optimizer:
     settings = model.settings
-    return AdamW(model.parameter_groups(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+    return AdamW(
+        model.parameter_groups(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
 
 
 def step(model: Model, batch: Any, optimizer: Optimizer) -> torch.Tensor:
@@ -102,7 +106,9 @@ def _train_epoch(
     model.train()
     losses = []
     batches = model.batches(task, rng)
-    for batch in tqdm(batches, total=average.steps_per_epoch, unit="step", leave=False, delay=3, disable=None):
+    for batch in tqdm(
+        batches, total=average.steps_per_epoch, unit="step", leave=False, delay=3, disable=None
+    ):
         losses.append(step(model, batch, optimizer))
         average.update()
     average.steps_per_epoch = len(losses)

@@ -59,7 +59,9 @@ def over_seeds(figures: Sequence[Figure]) -> Figure:
     values = np.array([figure.value for figure in figures])
     by_questions = float(np.mean([figure.margin for figure in figures]))
     by_seeds = mean_figure(values).margin if len(figures) > 1 else 0.0
-    return figures[0].model_copy(update={"value": float(values.mean()), "margin": hypot(by_questions, by_seeds)})
+    return figures[0].model_copy(
+        update={"value": float(values.mean()), "margin": hypot(by_questions, by_seeds)}
+    )
 
 
 def _share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -77,4 +79,6 @@ def _standing(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _expected_gain(scores: np.ndarray, gains: np.ndarray) -> np.ndarray:
     above, tied, _ = _standing(scores)
     total = np.concatenate([[0], gains.cumsum()])
-    return (total[np.minimum(above + tied + 1, len(gains))] - total[np.minimum(above, len(gains))]) / (tied + 1)
+    return (total[np.minimum(above + tied + 1, len(gains))] - total[np.minimum(above, len(gains))]) / (
+        tied + 1
+    )

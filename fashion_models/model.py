@@ -15,7 +15,9 @@ from fashion_models.metrics import Figure
 from fashion_models.settings import Settings
 from storage.schemas import Part
 
-Facts = dict[str, Any]  # JSON: what a model takes from the training data before its weights, such as vocabularies
+Facts = dict[
+    str, Any
+]  # JSON: what a model takes from the training data before its weights, such as vocabularies
 
 
 @dataclass(frozen=True)

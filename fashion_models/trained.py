@@ -17,7 +17,9 @@ from storage.schemas import TEXT, TIME
 
 
 class TrainedModel:
-    def __init__(self, card: Card, model: Model, catalogue: Catalogue, questions: dict[str, pl.DataFrame]) -> None:
+    def __init__(
+        self, card: Card, model: Model, catalogue: Catalogue, questions: dict[str, pl.DataFrame]
+    ) -> None:
         self.card = card
         self.model = model.eval()
         self.catalogue = catalogue
@@ -63,7 +65,9 @@ def _outfits(lines: pl.DataFrame) -> pl.DataFrame:
     for column in ("outfit", "item"):
         if column not in lines.columns or lines[column].has_nulls():
             raise UserError(f"every line needs an {column!r}")
-    lines = lines.with_columns(pl.lit(None).alias(name) for name in ("user", "time") if name not in lines.columns)
+    lines = lines.with_columns(
+        pl.lit(None).alias(name) for name in ("user", "time") if name not in lines.columns
+    )
     time = pl.col("time").str.to_datetime(time_zone="UTC") if lines["time"].dtype == TEXT else pl.col("time")
     grouped = lines.group_by("outfit", maintain_order=True).agg(
         pl.col("item").cast(TEXT).unique(maintain_order=True),

@@ -68,7 +68,9 @@ def with_yardstick(trained: TrainedModel) -> TrainedModel:
     """Add the test figures of the task's simple model, on the same questions."""
     card, catalogue, task_type = trained.card, trained.catalogue, trained.model.task_type
     simple_type = find_model(task_type.yardstick)
-    shared = {key: value for key, value in card.settings.items() if key in simple_type.settings_type.model_fields}
+    shared = {
+        key: value for key, value in card.settings.items() if key in simple_type.settings_type.model_fields
+    }
     task = task_type(catalogue, card.split, make_settings(task_type.yardstick, DEFAULT_PRESET, shared))
     simple = build(simple_type, task, card.seed, trained.model.device).eval()
     figures = task.measure(simple.scorer(catalogue), catalogue, trained.questions["test"])

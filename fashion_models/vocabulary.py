@@ -17,5 +17,7 @@ def learn_vocabulary(values: pl.Series, min_count: int = 1) -> list[str]:
 def look_up(values: pl.Series, vocabulary: Sequence[str]) -> np.ndarray:
     """Numbers from 1 up, and UNKNOWN for a null or a new value. A table needs `len(vocabulary) + 1` rows."""
     numbers = pl.DataFrame({"value": vocabulary}, schema={"value": pl.String}).with_row_index("number", 1)
-    found = values.cast(pl.String).to_frame("value").join(numbers, on="value", how="left", maintain_order="left")
+    found = (
+        values.cast(pl.String).to_frame("value").join(numbers, on="value", how="left", maintain_order="left")
+    )
     return found["number"].fill_null(UNKNOWN).to_numpy().astype(np.int64)

@@ -2,16 +2,25 @@
 
 import logging
 import sys
+from collections.abc import Callable
+from pathlib import Path
 
 import typer
 
-from flows.commands import store
+from flows.commands import bench, demo, models, store
 from storage import UserError
 
-COMMANDS: list = [
+COMMANDS: list[Callable[..., None]] = [
     store.extract,
     store.status,
     store.rollback,
+    store.flow,
+    store.schedule,
+    models.train,
+    models.evaluate,
+    models.score,
+    bench.bench_polyvore,
+    demo.draw,
 ]
 
 app = typer.Typer(
@@ -29,6 +38,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     for package in ("fashion_features", "fashion_models", "flows", "storage"):
         logging.getLogger(package).setLevel(logging.INFO)
+    sys.path.append(str(Path.cwd()))  # where a user's own model or encoder is looked for last
     try:
         app()
     except (UserError, OSError) as error:

@@ -15,7 +15,9 @@ Line = tuple[Sequence[float] | Sequence[str], Sequence[float]]
 def draw_panels(panels: Mapping[str, Mapping[str, Line]], x_label: str) -> Picture:
     """One panel for each title, side by side, each with its named lines."""
     picture = Picture(figsize=(4.2 * len(panels), 3.2), dpi=110, layout="constrained")
-    for axes, (heading, lines) in zip(picture.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+    for axes, (heading, lines) in zip(
+        picture.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
+    ):
         for label, (x, y) in lines.items():
             axes.plot(x, y, marker="o", markersize=3, label=label)
             if x and not isinstance(x[0], str):
@@ -30,7 +32,9 @@ def draw_panels(panels: Mapping[str, Mapping[str, Line]], x_label: str) -> Pictu
 
 def draw_curves(card: Card) -> Picture:
     epochs = [epoch.number for epoch in card.history]
-    valid = {title(name): (epochs, [epoch.valid[name] for epoch in card.history]) for name in card.history[0].valid}
+    valid = {
+        title(name): (epochs, [epoch.valid[name] for epoch in card.history]) for name in card.history[0].valid
+    }
     losses = {"Training": (epochs, [epoch.loss for epoch in card.history])}
     if "Loss" in valid:
         losses["Validation"] = valid.pop("Loss")

@@ -37,7 +37,9 @@ def describe_results(card: Card, figures: Mapping[str, Figure]) -> str:
         for name, figure in figures.items()
         if figure.chance is not None
     ]
-    heading = f"{card.model}: preset {card.preset}, {encoder_names(card)}, split {card.split}, seed {card.seed}"
+    heading = (
+        f"{card.model}: preset {card.preset}, {encoder_names(card)}, split {card.split}, seed {card.seed}"
+    )
     table = markdown_table(["Test, 95% intervals", card.model, *others, "chance", "questions"], rows)
     note = "\n\nThese figures are from before the refit, which also trained on the test part." * card.refit
     return f"{heading}\n\n{table}{note}"

@@ -19,8 +19,12 @@ def train(
     split: Annotated[str | None, typer.Option(help="Required where the source has several.")] = None,
     preset: Annotated[str, typer.Option(help="`paper` follows the model's paper.")] = "default",
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
-    changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
-    refit: Annotated[bool, typer.Option("--refit", help="After the test, train again on all the data.")] = False,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
+    ] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="After the test, train again on all the data.")
+    ] = False,
 ) -> None:
     """Train a model on the store's current snapshot, and print its test figures."""
     settings = load_config(config)
@@ -59,7 +63,11 @@ def evaluate(folder: ModelFolder, as_json: AsJson = False, store: OtherStore = N
 
     trained = TrainedModel.load(folder, store)
     figures = trained.evaluate()
-    print(json.dumps(results_as_json(trained.card, figures)) if as_json else describe_results(trained.card, figures))
+    print(
+        json.dumps(results_as_json(trained.card, figures))
+        if as_json
+        else describe_results(trained.card, figures)
+    )
 
 
 def score(

@@ -1,0 +1,67 @@
+# `make demo` shows everything. Each target installs what it needs into .venv first.
+
+PYTHON ?= python3
+BIN := .venv/bin
+FASHION := $(BIN)/fashion
+INSTALLED := .venv/installed
+DEMO := demo/fashion.toml
+
+CONFIG ?= $(if $(wildcard fashion.toml),fashion.toml,$(DEMO))
+# The demo's models stay beside its data, apart from those trained on yours.
+ON_DEMO = $(filter $(DEMO),$(CONFIG))
+option = $(if $(2),--$(1) "$(2)")
+TRAIN_OPTIONS = $(call option,split,$(SPLIT)) $(call option,preset,$(PRESET)) $(call option,seed,$(SEED)) \
+	$(foreach setting,$(SET),--set '$(setting)')
+BENCH_OPTIONS = $(call option,models,$(MODELS)) $(call option,preset,$(PRESET)) $(call option,out,$(OUT)) \
+	$(call option,jobs,$(JOBS)) \
+	$(if $(filter-out 0,$(FULL)),--full) $(foreach setting,$(SET),--set '$(setting)')
+
+.PHONY: demo install test lint config extract-features train-deepfmp train-cmfn schedule \
+	bench-polyvore bench-iqon bench-speed
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+
+demo: install
+	@$(MAKE) extract-features train-deepfmp train-cmfn CONFIG=$(DEMO) OUT=
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(DEMO): | $(INSTALLED)
+	@$(FASHION) draw demo > /dev/null
+
+config: install $(ON_DEMO)
+	@echo "Using $(CONFIG)$(if $(ON_DEMO), (the demo's drawn data; name your own with CONFIG=))" >&2
+
+extract-features: config
+	@$(FASHION) flow --config "$(CONFIG)"
+
+# A store that has never been filled is filled first.
+train-deepfmp train-cmfn: train-%: config
+	@$(FASHION) status --config "$(CONFIG)" > /dev/null 2>&1 || $(FASHION) extract --config "$(CONFIG)"
+	@$(FASHION) train $* --config "$(CONFIG)" --out "$(or $(OUT),$(if $(ON_DEMO),demo/)models/$*)" $(TRAIN_OPTIONS)
+
+schedule: config
+	@$(FASHION) schedule --config "$(CONFIG)"
+
+bench-polyvore: install
+	@$(FASHION) bench-polyvore $(if $(POLYVORE),"$(POLYVORE)") $(BENCH_OPTIONS)
+
+bench-iqon: install
+	@$(FASHION) bench-iqon $(if $(IQON),"$(IQON)") $(BENCH_OPTIONS)
+
+bench-speed: install
+	@$(BIN)/python -m benchmarks.speed $(if $(PHOTOS),"$(PHOTOS)")

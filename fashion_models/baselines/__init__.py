@@ -1,0 +1,1 @@
+"""The models that CMFN and DeepFMP are compared with."""

@@ -1,0 +1,1 @@
+"""CMFN: whole-outfit compatibility from multi-scale photo features and text."""

@@ -1,0 +1,54 @@
+"""Equations 15 to 18: how well two items agree in the subspace of their two categories.
+
+A code is (parts, d): the fused features, then the scales. An item's view is its code as a partner of some
+category sees it, made so that the inner product of two items' views of each other is a correlation in each part.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize, relu
+
+from fashion_models.outfits.items import Codes
+from fashion_models.outfits.masks import PairTable
+
+GAIN = 10.0  # the start of w9: correlations lie within ±1, which is too narrow for logits
+
+
+class Correlation(nn.Module):
+    def __init__(self, masks: PairTable, bias: PairTable, fused: bool) -> None:
+        super().__init__()
+        count = len(masks.shared)
+        self.parts = [int(fused), count - fused]
+        self.masks = masks  # r
+        self.weights = nn.Parameter(torch.full((count,), 1 / count))  # w7 and w8
+        self.gain = nn.Parameter(torch.tensor(GAIN))  # w9
+        self.bias = bias
+
+    def views(self, vectors: Tensor, category: Tensor, partner: Tensor) -> Tensor:
+        fused, scales = (vectors * self.masks(category, partner)).split(self.parts, -2)
+        centred = fused - fused.mean(
+            -1, keepdim=True
+        )  # equation 15: Pearson's r is the cosine of centred vectors
+        return normalize(torch.cat([centred, relu(scales)], -2), dim=-1)  # equations 16 and 17
+
+    def forward(self, left: Codes, right: Codes) -> Tensor:
+        """Equation 18 before its sigmoid, for each row's pair."""
+        products = self.views(left.vectors, left.category, right.category)
+        products = products * self.views(right.vectors, right.category, left.category)
+        return self.gain * (products.sum(-1) @ self.weights) + self.bias(left.category, right.category)
+
+    def all_pairs(self, codes: Codes) -> Tensor:
+        """The same for every two of `codes`, which are sorted by category: one matrix product a pair of categories."""
+        present, counts = codes.category.unique_consecutive(return_counts=True)
+        blocks = codes.vectors.split(counts.tolist())
+        views = [
+            self.views(block, own[None, None], present[:, None])
+            for block, own in zip(blocks, present, strict=True)
+        ]
+        plain = [view.flatten(2).unbind() for view in views]
+        weighted = [(view * (self.gain * self.weights[:, None])).flatten(2).unbind() for view in views]
+        numbers = range(len(present))
+        upper = {(a, b): weighted[a][b] @ plain[b][a].T for a in numbers for b in numbers if a <= b}
+        rows = [torch.cat([upper[a, b] if a <= b else upper[b, a].T for b in numbers], 1) for a in numbers]
+        member = (codes.category[:, None] == present).float()
+        return torch.cat(rows) + member @ self.bias(present[:, None], present) @ member.T

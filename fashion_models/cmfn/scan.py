@@ -1,0 +1,43 @@
+"""Mamba's selective scan: mamba-ssm's CUDA kernel where that works, and PyTorch elsewhere.
+
+Shapes: b batch, l length, e channels, n state size.
+"""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+
+
+def selective_scan(u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
+    """u and delta (b, l, e); A (e, n); B and C (b, l, n); D (e). Returns (b, l, e)."""
+    scan = kernel_scan if u.is_cuda and len(u) and kernel_works() else torch_scan
+    return scan(u, delta, A, B, C, D)
+
+
+def torch_scan(u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
+    """A plain loop, since a sequence is only an item's few scales."""
+    state, outputs = None, []  # (b, n, e): with the channels last, each operation runs on long rows
+    for step, pushed, into, out_of in zip(*(x.unbind(1) for x in (delta, delta * u, B, C)), strict=True):
+        added = into[:, :, None] * pushed[:, None]
+        state = added if state is None else torch.addcmul(added, state, torch.exp(step[:, None] * A.T))
+        outputs.append((state * out_of[:, :, None]).sum(1))
+    return torch.addcmul(torch.stack(outputs, 1), u, D)
+
+
+def kernel_scan(u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
+    from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
+
+    u, delta, B, C = (x.transpose(1, 2).contiguous() for x in (u, delta, B, C))
+    return selective_scan_fn(u, delta, A.float(), B, C, D.float()).transpose(1, 2)
+
+
+@cache
+def kernel_works() -> bool:
+    """Found out by calling it: without its CUDA extension, mamba-ssm may import and only then fail."""
+    try:
+        sequence, vector = torch.ones(1, 1, 1, device="cuda"), torch.ones(1, device="cuda")
+        kernel_scan(sequence, sequence, -vector[None], sequence, sequence, vector)
+    except Exception:
+        return False
+    return True

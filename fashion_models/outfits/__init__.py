@@ -1,0 +1,1 @@
+"""The whole-outfit task, and what CMFN and its baselines share."""

@@ -1,0 +1,92 @@
+"""What an outfit model is told of an item, and what it makes of that."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fashion_models.catalogue import Catalogue
+from fashion_models.model import Facts
+from fashion_models.vocabulary import UNKNOWN, look_up
+from storage.manifest import Modality
+
+SAMPLE = 20_000  # items from which a mean and a deviation are taken
+
+
+@dataclass(frozen=True)
+class Items:
+    """One row an item. Numbers are those of `fashion_models.vocabulary`: 0 for what training never saw."""
+
+    image: Tensor  # zeros where there is none
+    text: Tensor
+    has_image: Tensor
+    has_text: Tensor
+    category: Tensor  # the coarse one
+    kind: Tensor  # the source's own, finer category
+    identity: Tensor
+
+
+class Codes(NamedTuple):
+    """Encoded items. An item's code does not depend on the outfit that it is in."""
+
+    vectors: Tensor
+    category: Tensor
+    identity: Tensor
+
+    def take(self, index: Tensor) -> "Codes":
+        return Codes(*(field.index_select(0, index) for field in self))
+
+
+class ItemReader:
+    def __init__(self, catalogue: Catalogue, facts: Facts, device: torch.device) -> None:
+        self.catalogue = catalogue
+        self.device = device
+        items = catalogue.items
+        self.category = look_up(items["coarse_category"], facts["categories"])
+        self._kind = look_up(items["category"], facts["kinds"])
+        self._identity = look_up(items["item_id"], facts["items"])
+        self._has_image = items["has_image"].to_numpy() & ("image" in catalogue.encoders)
+        self._has_text = items["has_text"].to_numpy() & ("text" in catalogue.encoders)
+
+    def read(self, rows: np.ndarray, photo_only: np.ndarray | None = None) -> Items:
+        """Items marked `photo_only` come as a query photo does: with no text and no fine category."""
+        hidden = np.zeros(len(rows), bool) if photo_only is None else photo_only & self._has_image[rows]
+        fields = (
+            self._has_image[rows],
+            self._has_text[rows] & ~hidden,
+            self.category[rows],
+            np.where(hidden, UNKNOWN, self._kind[rows]),
+            self._identity[rows],
+        )
+        has_image, has_text, *numbers = (torch.as_tensor(field, device=self.device) for field in fields)
+        image = self.catalogue.tensor("image", rows, self.device)
+        text = self.catalogue.tensor("text", rows, self.device) * has_text[:, None]
+        return Items(image, text, has_image, has_text, *numbers)
+
+
+class Standardiser(nn.Module):
+    """Gives each feature mean 0 and about deviation 1 over the training items. A missing vector stays zeros."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("gain", torch.ones(width))
+
+    def fit(self, catalogue: Catalogue, modality: Modality, rows: np.ndarray) -> None:
+        rows = rows[catalogue.items[f"has_{modality}"].to_numpy()[rows]]
+        if len(rows) < 2 or modality not in catalogue.encoders:
+            return
+        vectors = torch.from_numpy(catalogue.vectors(modality, rows[:: len(rows) // SAMPLE + 1]))
+        deviations = vectors.std(0).split(list(catalogue.scales(modality)))
+        # A feature that hardly varies in training must not be blown up: a new item may well have it.
+        floored = torch.cat([deviation + 0.2 * deviation.mean() + 1e-8 for deviation in deviations])
+        self.mean.copy_(vectors.mean(0))
+        self.gain.copy_(1 / floored)
+
+    def forward(self, vectors: Tensor, present: Tensor) -> Tensor:
+        return torch.addcmul(-self.mean * self.gain, vectors, self.gain).mul_(present[:, None])

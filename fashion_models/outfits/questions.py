@@ -1,0 +1,94 @@
+"""Questions about outfits: drawing them where a source has none, and marking a model's answers.
+
+Kinds: "compatibility" (real outfits against ones with every item replaced), "swapped" (against ones with a
+single item replaced) and "blank" (which of four items is the missing one).
+"""
+
+import numpy as np
+import polars as pl
+
+from fashion_models.catalogue import Catalogue
+from fashion_models.metrics import Figure, auc, mean_figure, recall
+from fashion_models.model import Queries, Scorer
+from fashion_models.outfits.sampling import Replacements
+from storage.schemas import COUNT, TEXT, TEXTS
+
+SCHEMA = pl.Schema({"kind": TEXT, "items": TEXTS, "answers": TEXTS, "label": COUNT})
+KINDS = ("compatibility", "swapped", "blank")
+MAX_DRAWN = 10_000  # outfits or blanks of a kind, which bounds the cost of validating after each epoch
+ANSWERS = 4
+
+
+def draw_questions(kind: str, outfits: np.ndarray, groups: np.ndarray, ids: pl.Series) -> pl.DataFrame:
+    """Wrong items come from `outfits` too: were they older or newer ones, that alone would give them away."""
+    rng = np.random.default_rng(KINDS.index(kind))
+    replacements = Replacements(outfits, groups)
+    if kind == "blank":
+        return _draw_blanks(outfits, replacements, ids, rng)
+    real = outfits[_sample(len(outfits), rng)]
+    wrong = replacements.replace_one(real, rng) if kind == "swapped" else replacements.replace_all(real, rng)
+    differs = (wrong != real).any(1)
+    items = _named(np.concatenate([real[differs], wrong[differs]]), ids)
+    labels = np.repeat([1, 0], differs.sum())
+    return pl.DataFrame({"items": items, "label": labels}).with_columns(kind=pl.lit(kind), answers=None)
+
+
+def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Figure]:
+    figures = {}
+    for kind, name in (("compatibility", "auc"), ("blank", "fitb"), ("swapped", "auc_swapped")):
+        asked = questions.filter(kind=kind)
+        if asked.is_empty():
+            continue
+        if kind == "blank":
+            figures[name] = _fill_in_the_blank(scorer, catalogue, asked)
+        else:
+            scores = scorer(Queries(catalogue.padded_rows(asked["items"])))
+            figures[name] = auc(asked["label"].to_numpy(), scores)
+    return figures
+
+
+def answer_scores(scorer: Scorer, catalogue: Catalogue, blanks: pl.DataFrame) -> np.ndarray:
+    """The score of each blank's outfit with each of its answers, in their order; NaN pads a short list."""
+    answers = catalogue.padded_rows(blanks["answers"])
+    lines, places = np.nonzero(answers >= 0)
+    completed = np.column_stack([answers[lines, places], catalogue.padded_rows(blanks["items"])[lines]])
+    scores = np.full(answers.shape, np.nan, np.float32)
+    scores[lines, places] = scorer(Queries(completed))
+    return scores
+
+
+def _fill_in_the_blank(scorer: Scorer, catalogue: Catalogue, blanks: pl.DataFrame) -> Figure:
+    scores = answer_scores(scorer, catalogue, blanks)
+    is_wrong = np.arange(scores.shape[1]) != blanks["label"].to_numpy()[:, None]
+    right_first = np.take_along_axis(scores, is_wrong.argsort(1, kind="stable"), 1)
+    whole = pl.concat_list("items", pl.col("answers").list.get(pl.col("label")))
+    outfit = blanks.select(whole.list.sort().list.join("\0").rank("dense")).to_series().to_numpy()
+    return mean_figure(recall(right_first, 1), outfit, chance=float(np.mean(1 / (~np.isnan(scores)).sum(1))))
+
+
+def _draw_blanks(
+    outfits: np.ndarray, replacements: Replacements, ids: pl.Series, rng: np.random.Generator
+) -> pl.DataFrame:
+    lines, places = np.nonzero(outfits >= 0)
+    chosen = _sample(len(lines), rng)
+    whole, blank = outfits[lines[chosen]], np.arange(outfits.shape[1]) == places[chosen, None]
+    answers = whole[blank][:, None]
+    for _ in range(ANSWERS - 1):
+        # With the right answer last and the earlier ones beside it, none of them is drawn again.
+        taken = np.column_stack([whole, answers[:, ::-1]])
+        last = np.arange(taken.shape[1]) == taken.shape[1] - 1
+        answers = np.column_stack([answers, replacements.draw(taken, last, rng)[:, -1]])
+    full = (answers[:, 1:] != answers[:, :1]).all(1)
+    items = _named(np.where(blank, -1, whole)[full], ids)
+    frame = pl.DataFrame({"items": items, "answers": _named(answers[full], ids)})
+    return frame.with_columns(kind=pl.lit("blank"), label=0)
+
+
+def _sample(count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(rng.permutation(count)[:MAX_DRAWN])
+
+
+def _named(padded: np.ndarray, ids: pl.Series) -> pl.Series:
+    lines, places = np.nonzero(padded >= 0)
+    entries = pl.DataFrame({"line": lines, "id": ids.gather(padded[lines, places])})
+    return entries.group_by("line", maintain_order=True).agg("id")["id"]

@@ -1,0 +1,53 @@
+"""Scoring outfits with each item encoded only once."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fashion_models.model import Queries
+from fashion_models.outfits.items import Codes, ItemReader, Items
+from storage import UserError
+
+MAX_ITEMS = 100  # in an outfit, whose pairs grow with the square
+ITEMS_AT_ONCE = 1024
+NUMBERS_AT_ONCE = 1 << 22  # in the codes of one side of all the pairs that are scored together
+
+
+class OutfitScorer:
+    def __init__(
+        self, reader: ItemReader, encode: Callable[[Items], Codes], score: Callable[[Codes, Tensor], Tensor]
+    ) -> None:
+        self._reader, self._encode, self._score = reader, encode, score
+        self._places = np.full(len(reader.catalogue), -1)  # where each row's code is kept
+        self._codes: Codes | None = None
+
+    @torch.no_grad()
+    def __call__(self, queries: Queries) -> np.ndarray:
+        outfits = -np.sort(-queries.items)  # the same sums in the same order, however the items were listed
+        sizes = (outfits >= 0).sum(1)
+        if len(odd := np.flatnonzero((sizes < 2) | (sizes > MAX_ITEMS))):
+            raise UserError(f"{queries.name(odd[0])} has {sizes[odd[0]]} item(s); it takes 2 to {MAX_ITEMS}")
+        scores = np.empty(len(outfits), np.float32)
+        for size in np.unique(sizes):
+            lines = np.flatnonzero(sizes == size)
+            codes, places = self._kept(outfits[lines, :size])
+            at_once = max(1, NUMBERS_AT_ONCE // (size * (size - 1) // 2 * max(64, codes.vectors[0].numel())))
+            scores[lines] = torch.cat([self._score(codes, part) for part in places.split(int(at_once))]).cpu()
+        return scores
+
+    @torch.no_grad()
+    def codes(self, rows: np.ndarray) -> Codes:
+        codes, places = self._kept(rows)
+        return codes.take(places)
+
+    def _kept(self, rows: np.ndarray) -> tuple[Codes, Tensor]:
+        new = np.unique(rows[self._places[rows] < 0])
+        if self._codes is None or len(new):
+            parts = [] if self._codes is None else [self._codes]
+            self._places[new] = np.arange(len(new)) + sum(len(part.vectors) for part in parts)
+            for chunk in np.array_split(new, len(new) // ITEMS_AT_ONCE + 1):
+                parts.append(self._encode(self._reader.read(chunk)))
+            self._codes = Codes(*map(torch.cat, zip(*parts, strict=True)))
+        return self._codes, torch.as_tensor(self._places[rows], device=self._reader.device)

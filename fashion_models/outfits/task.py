@@ -1,0 +1,67 @@
+"""Telling real outfits from made-up ones, and filling in a missing item."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from fashion_models.catalogue import Catalogue
+from fashion_models.metrics import Figure
+from fashion_models.model import Scorer, Task
+from fashion_models.outfits.questions import KINDS, SCHEMA, draw_questions, measure
+from storage import UserError
+from storage.schemas import PARTS, Part, conform
+
+
+class OutfitTask(Task):
+    goal = ("auc", "fitb")
+    yardstick = "co-occurrence"
+
+    @cached_property
+    def training(self) -> np.ndarray:
+        """The outfits to learn from: lines of catalogue rows, filled up with -1."""
+        return self._outfits(PARTS if self.refit else ("train",))
+
+    @cached_property
+    def training_entries(self) -> pl.DataFrame:
+        """The catalogue's row for each item of each training outfit, with that outfit's number."""
+        lines, places = np.nonzero(self.training >= 0)
+        items = self.catalogue.items.select("item_id", "coarse_category", "category")
+        return items[self.training[lines, places]].with_columns(outfit=lines)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """For each item, a number that it shares with those that could stand in its place."""
+        group = pl.struct("coarse_category", "audience").rank("dense")
+        return self.catalogue.items.select(group).to_series().to_numpy().astype(np.int64)
+
+    def questions(self, part: Part) -> pl.DataFrame:
+        """The source's own where it has them, untouched; the other kinds are drawn."""
+        given = (
+            self.catalogue.snapshot.table("questions").filter(split=self.split, part=part).sort("question_id")
+        )
+        outfits, ids = self._outfits((part,)), self.catalogue.items["item_id"]
+        kinds = [
+            own if len(own := given.filter(kind=kind)) else draw_questions(kind, outfits, self.groups, ids)
+            for kind in KINDS
+        ]
+        if kinds[0].is_empty():
+            raise UserError(f"the {part} part of split {self.split!r} has too few outfits to ask about")
+        return pl.concat(conform(questions, SCHEMA) for questions in kinds)
+
+    @staticmethod
+    def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Figure]:
+        return measure(scorer, catalogue, questions)
+
+    def _outfits(self, parts: tuple[Part, ...]) -> np.ndarray:
+        outfits = self.catalogue.snapshot.table("outfits").filter(
+            pl.col("part").is_in(parts), split=self.split
+        )
+        items = outfits.sort("position", "outfit_id")["items"].list.unique(maintain_order=True)
+        items = items.filter(items.list.len() >= 2)
+        if items.is_empty():
+            raise UserError(
+                f"the {parts[0]} part of split {self.split!r} has no outfit of two or more items. "
+                "Bring more outfits or orders, or move the dates under [split]."
+            )
+        return self.catalogue.padded_rows(items)

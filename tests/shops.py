@@ -1,0 +1,42 @@
+"""A drawn shop with its store, encoded by encoders that start at once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fashion_features.drawn.shop import draw_shop
+from flows.config import load_config
+from flows.extraction import extract
+from storage import FeatureStore
+
+COLOURS = "examples.colour_encoder:ColourHistogram"
+
+
+@dataclass
+class Shop:
+    folder: Path  # holds products.csv, orders.csv, photos/, fashion.toml and store/
+
+    @property
+    def config(self):
+        return self.folder / "fashion.toml"
+
+    @property
+    def store(self):
+        return self.folder / "store"
+
+    def snapshot(self):
+        return FeatureStore(self.store).snapshot()
+
+    def extract(self, **options):
+        return extract(load_config(self.config), **options)
+
+
+def drawn_shop(folder, **options):
+    defaults = {"variety": 1, "customers": 90, "baskets": 1500, "image": [COLOURS], "text": ["word2vec"]}
+    draw_shop(folder, **{**defaults, **options})
+    return Shop(folder)
+
+
+def extracted_shop(folder, **options):
+    shop = drawn_shop(folder, **options)
+    shop.extract()
+    return shop
