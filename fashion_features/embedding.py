@@ -1,5 +1,6 @@
 """The image and text stages: encode what the store lacks, shard by shard."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from tqdm import tqdm
 from fashion_features.encoders.assets import with_asset
 from fashion_features.encoders.config import ComputeConfig, FeaturesConfig
 from fashion_features.encoders.description import Description, describe
-from fashion_features.encoders.jobs import Done, Job, encode_shard
+from fashion_features.encoders.jobs import Done, Job, encode_shard, encode_shards
 from storage.errors import UserError
 from storage.files import content_key, file_key
 from storage.manifest import Modality, VectorSet
@@ -56,10 +57,8 @@ def embed(
         description = with_asset(description, inputs, writer)
         old = next((stored for stored in previous if stored.fingerprint == description.fingerprint), None)
         shards = writer.usable_shards(description.fingerprint, old.shards if old else ())
-        settled = pl.concat(
-            [pl.Series(faults.keys(), dtype=pl.String), *(read_keys(writer.root / s) for s in shards)]
-        )
-        missing = inputs.join(settled.to_frame("key"), on="key", how="anti")
+        known = [pl.Series(list(faults), dtype=pl.String), *(read_keys(writer.root / s) for s in shards)]
+        missing = inputs.join(pl.concat(known).to_frame("key"), on="key", how="anti")
         scales = old.scales if old else None
         for done in _run(_jobs(description, writer.root, compute.device, missing), config.name, spread):
             shards += [done.shard] if done.shard else []
@@ -108,9 +107,12 @@ def _run(jobs: list[Job], name: str, spread: Spread) -> Iterator[Done]:
     if not jobs:
         return
     unit = " photos" if jobs[0].description.modality == "image" else " texts"
-    with tqdm(desc=name, total=sum(len(job.keys) for job in jobs), unit=unit, mininterval=1) as bar:
+    pause = 0.5 if sys.stderr.isatty() else 30  # seconds between updates: a log keeps them all
+    with tqdm(
+        desc=name, total=sum(len(job.keys) for job in jobs), unit=unit, mininterval=pause, maxinterval=60
+    ) as bar:
         if spread is map:
-            yield from (encode_shard(job, bar.update) for job in jobs)
+            yield from encode_shards(jobs, bar.update)
             return
         for done in spread(encode_shard, jobs):
             bar.update(len(done.keys) + len(done.faults))

@@ -20,3 +20,12 @@ class Encoder(Protocol):
 
     def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
         """`values` are texts, or the paths of photos; `keys` are their hashes."""
+
+
+class Runtime(Protocol):
+    """A network on a device."""
+
+    scales: tuple[int, ...]
+
+    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
+        """For each row of the inputs, its scales side by side."""

@@ -28,15 +28,19 @@ class CpuRuntime:
     """A call uses one core, so call it from a thread for each: that beats splitting a batch among them."""
 
     def __init__(self, graph: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(graph)
         self._inputs = [node.name for node in self._session.get_inputs()]
         self.scales = tuple(node.shape[1] for node in self._session.get_outputs())
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         return np.hstack(self._session.run(None, dict(zip(self._inputs, inputs, strict=False))))
+
+
+def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def cache_folder() -> Path:

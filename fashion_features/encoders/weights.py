@@ -1,5 +1,6 @@
 """Where a model's files lie, on the hub or on disk, and the hash that tells one set of them from another."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -79,6 +80,8 @@ def loading(model: str) -> Iterator[None]:
     except (UserError, MemoryError):
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise UserError(
             f"the model {model} can't be loaded: {cause}. Check its name and family and the way to the hub, "

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from fashion_features.encoders.base import Advance, Encoded, Encoder
+from fashion_features.encoders.cpu import CpuRuntime, cached_graph, float_graph
 from fashion_features.encoders.description import Description
 from fashion_features.encoders.devices import count_cores
 from fashion_features.encoders.plugins import Plugin
@@ -18,7 +19,7 @@ from fashion_features.image.decoding import BadPhoto
 from fashion_features.image.pixels import load_photo, load_pixels
 
 if TYPE_CHECKING:
-    from fashion_features.encoders.network import Network
+    from fashion_features.image.networks import ImageNetwork
 
 SIDE = 224
 PLUGIN_BATCH = 16  # photos of full size in memory at once
@@ -30,14 +31,25 @@ def load_photo_encoder(description: Description, root: Path, device: str) -> Enc
     side = SIDE
     if description.family == "clip":  # its position embeddings fit one size
         side = json.loads((folder / "config.json").read_bytes())["vision_config"].get("image_size", SIDE)
-    build = partial(_build, description.family, folder, side)
+    if device != "cpu" and description.precision != "int8":
+        from fashion_features.image.gpu import GpuPhotoEncoder
 
-    from fashion_features.encoders.cpu import float_graph
+        return GpuPhotoEncoder(_build(description.family, folder, side), device)
+    return CpuPhotoEncoder(compile_graph(description, root, folder, side), side)
 
-    return CpuPhotoEncoder(float_graph(description.fingerprint, build), side)
+
+def compile_graph(description: Description, root: Path, folder: Path, side: int = SIDE) -> Path:
+    """The int8 graph for a description with a calibration, else the float32 one."""
+    exact = description.model_copy(update={"precision": "float32", "asset": None})
+    graph = float_graph(exact.fingerprint, partial(_build, description.family, folder, side))
+    if description.asset is None:
+        return graph
+    from fashion_features.image.int8 import quantise
+
+    return cached_graph(description.fingerprint, partial(quantise, graph, root / description.asset))
 
 
-def _build(family: str, folder: Path, side: int) -> "Network":
+def _build(family: str, folder: Path, side: int) -> "ImageNetwork":
     from fashion_features.image.networks import NETWORKS
 
     return NETWORKS[family](folder, side)
@@ -47,8 +59,6 @@ class CpuPhotoEncoder:
     """Each core takes a photo from its file to its vector, so none waits for another's decoding."""
 
     def __init__(self, graph: Path, side: int) -> None:
-        from fashion_features.encoders.cpu import CpuRuntime
-
         self._run, self._side = CpuRuntime(graph), side
         self.scales = self._run.scales
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fashion_features.encoders.base import Advance, Encoded, Encoder
+from fashion_features.encoders.base import Advance, Encoded, Encoder, Runtime
+from fashion_features.encoders.cpu import CpuRuntime, float_graph
 from fashion_features.encoders.description import Description
 from fashion_features.encoders.devices import count_cores
 from fashion_features.encoders.plugins import Plugin
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from fashion_features.encoders.network import Network
 
 CPU_TOKENS = 256  # a batch: enough to fill the matrix kernels, and its activations stay in a core's cache
+GPU_TOKENS = 32_768
 PLUGIN_BATCH = 64
 
 
@@ -39,11 +41,16 @@ class TransformerEncoder:
 
             return NETWORKS[description.family](folder)
 
-        from fashion_features.encoders.cpu import CpuRuntime, float_graph
-
         self._tokenizer = Tokenizer(folder, description.dictionary)
-        self._run = CpuRuntime(float_graph(description.fingerprint, build))
-        self._budget, self._threads = CPU_TOKENS, count_cores()
+        self._run: Runtime
+        if device == "cpu":
+            self._run = CpuRuntime(float_graph(description.fingerprint, build))
+            self._budget, self._threads = CPU_TOKENS, ThreadPoolExecutor(count_cores())
+        else:
+            from fashion_features.encoders.gpu import GpuRuntime
+
+            self._run = GpuRuntime(build(), device)
+            self._budget, self._threads = GPU_TOKENS, ThreadPoolExecutor(1)
         self.scales = self._run.scales
 
     def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
@@ -54,9 +61,8 @@ class TransformerEncoder:
             vectors[rows] = self._run(ids, mask)
             return len(rows)
 
-        with ThreadPoolExecutor(self._threads) as pool:
-            for count in pool.map(encode_batch, self._tokenizer.batches(values, self._budget)):
-                advance(count)
+        for count in self._threads.map(encode_batch, self._tokenizer.batches(values, self._budget)):
+            advance(count)
         return Encoded(vectors)
 
 

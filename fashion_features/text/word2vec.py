@@ -9,7 +9,6 @@ from fashion_features.encoders.base import Advance, Encoded
 from fashion_features.text.words import cut_words
 
 WIDTH = 300
-MOST_TEXTS = 100_000
 WORDS_TO_SEE = 1_000_000  # a small catalogue is read more often
 LARGE_CORPUS = 100_000  # words; from here on, one that occurs only once is left out
 
@@ -18,7 +17,7 @@ def train_word2vec(texts: Sequence[str], dictionary: str, path: Path) -> None:
     """Write vectors in word2vec's binary format. The same texts always give the same file."""
     from gensim.models import KeyedVectors, Word2Vec
 
-    sentences = [cut_words(text.lower(), dictionary) for text in texts[:MOST_TEXTS]]
+    sentences = [cut_words(text.lower(), dictionary) for text in texts]
     vectors = KeyedVectors(WIDTH)
     if words := sum(map(len, sentences)):
         vectors = Word2Vec(
