@@ -11,6 +11,13 @@ from storage.errors import UserError, unknown
 DEFAULT_PRESET = "default"
 
 MODELS = {
+    "deepfmp": "fashion_models.deepfmp.model:DeepFMP",
+    "lr": "fashion_models.baselines.factorisation:LogisticRegression",
+    "fm": "fashion_models.baselines.factorisation:FactorisationMachine",
+    "wide-deep": "fashion_models.baselines.factorisation:WideAndDeep",
+    "deepfm": "fashion_models.baselines.factorisation:DeepFM",
+    "gp-bpr": "fashion_models.baselines.gp_bpr:GPBPR",
+    "recent-sales": "fashion_models.baselines.recent_sales:RecentSales",
     "cmfn": "fashion_models.cmfn.model:CMFN",
     "popularity": "fashion_models.baselines.counting:Popularity",
     "co-occurrence": "fashion_models.baselines.counting:CoOccurrence",

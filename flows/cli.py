@@ -20,6 +20,7 @@ COMMANDS: list[Callable[..., None]] = [
     models.evaluate,
     models.score,
     bench.bench_polyvore,
+    bench.bench_iqon,
     demo.draw,
 ]
 

@@ -6,24 +6,23 @@ import numpy as np
 import polars as pl
 
 from fashion_features.price.statistics import PIECES, item_prices
-from fashion_features.price.timeline import History, codes, distinct, joint, moments
+from fashion_features.price.timeline import UNKNOWN, History, codes, distinct, joint, moments
 
 _SPREAD = ("mean", "std")
 _OF_ITEM = (
     "price",
     *(f"{group}_{name}" for group in ("category", "brand", "user_brand") for name in _SPREAD),
 )
-# What the question fixes, and what follows each candidate.
-QUERY_FEATURES = (
-    *(f"user_{piece}_{name}" for piece in PIECES for name in _SPREAD),
-    *(f"top_{name}" for name in _OF_ITEM),
-)
-CANDIDATE_FEATURES = (*(f"bottom_{name}" for name in _OF_ITEM), "combo_price")
-FEATURES = QUERY_FEATURES + CANDIDATE_FEATURES
+FEATURES = {  # by what they describe
+    "user": tuple(f"user_{piece}_{name}" for piece in PIECES for name in _SPREAD),
+    "top": tuple(f"top_{name}" for name in _OF_ITEM),
+    "bottom": tuple(f"bottom_{name}" for name in _OF_ITEM),
+    "pair": ("combo_price",),
+}
 
 
 class PriceFeatures:
-    """Items are rows of the items table, and users are places in `users` (or UNKNOWN). Unknown is NaN."""
+    """Items are rows of the items table, and users are places in `users`. Either may be UNKNOWN."""
 
     def __init__(self, tables: Mapping[str, pl.DataFrame]) -> None:
         items, own = tables["items"], tables["user_brand_prices"]
@@ -31,7 +30,8 @@ class PriceFeatures:
         self.listed = item_prices(items, tables["item_changes"])
 
         categories, brands = distinct(items["category"]), distinct(items["brand"])
-        self._category, self._brand = codes(items["category"], categories), codes(items["brand"], brands)
+        self._category = np.append(codes(items["category"], categories), UNKNOWN)
+        self._brand = np.append(codes(items["brand"], brands), UNKNOWN)
         self._brands = len(brands)
         self._by_category = _spreads(tables["category_prices"], "category", categories)
         self._by_brand = _spreads(tables["brand_prices"], "brand", brands)
@@ -48,11 +48,12 @@ class PriceFeatures:
     def of_pairs(
         self, users: np.ndarray, tops: np.ndarray, bottoms: np.ndarray, times: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """Each of FEATURES. The arguments broadcast: give (n, 1) questions and (n, k) bottoms for lists."""
+        """Each of FEATURES, NaN where unknown. The arguments broadcast: (n, 1) tops, (n, k) bottoms."""
         usual = self.of_user(users, times)
         top, bottom = self._of_item(users, tops, times), self._of_item(users, bottoms, times)
         columns = [usual[..., piece, which] for piece in range(len(PIECES)) for which in range(2)]
-        return dict(zip(FEATURES, [*columns, *top, *bottom, top[0] + bottom[0]], strict=True))
+        names = [name for group in FEATURES.values() for name in group]
+        return dict(zip(names, [*columns, *top, *bottom, top[0] + bottom[0]], strict=True))
 
     def _of_item(self, users: np.ndarray, items: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
         brands = self._brand[items]

@@ -43,13 +43,16 @@ class Timeline:
 
     def span(self, keys: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each key's events before each time start and stop. The arguments broadcast."""
-        keys, time_ranks = np.broadcast_arrays(keys, np.searchsorted(self._times, times))
         ranks = np.searchsorted(self._keys, keys)
-        start = self._starts[ranks]
-        stop = start.copy()
         known = (self._keys[ranks] == keys) & (keys != UNKNOWN)
-        stop[known] = np.searchsorted(self._places, ranks[known] * self._stride + time_ranks[known])
-        return start, stop
+        stop = np.searchsorted(
+            self._places, ranks * self._stride + known * np.searchsorted(self._times, times)
+        )
+        return np.broadcast_to(self._starts[ranks], stop.shape), stop
+
+    def count(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
+        start, stop = self.span(keys, times)
+        return stop - start
 
     def last(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
         """The place of each key's last event before each time, or UNKNOWN."""

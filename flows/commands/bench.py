@@ -38,6 +38,21 @@ def bench_polyvore(
     _run(polyvore, folder, "maryland-polyvore" if is_maryland else "polyvore-outfits", options)
 
 
+def bench_iqon(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="IQON3000, or a folder with a fashion.toml.")],
+    models: Models = "",
+    preset: Preset = "default",
+    full: Full = False,
+    changes: Changes = None,
+    out: Out = Path("results/iqon"),
+    jobs: Jobs = 1,
+) -> None:
+    """Extract, train, and print the DeepFMP paper's tables."""
+    from flows.bench import iqon
+
+    _run(iqon, folder, "iqon3000", _options(iqon, models, preset, full, changes, out, jobs))
+
+
 def _options(
     benchmark: ModuleType,
     models: str,

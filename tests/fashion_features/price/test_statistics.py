@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fashion_features.price import price_tables
 from fashion_features.price.bins import bin_edges, to_bins
-from fashion_features.price.features import FEATURES, PriceFeatures
+from fashion_features.price.features import PriceFeatures
 from fashion_features.price.timeline import codes, moments
 from storage.schemas import BEGINNING, TABLES, from_rows
 
@@ -91,7 +91,7 @@ def test_every_feature_agrees_with_a_loop(shop):
             users, times = codes(pl.Series([user]), features.users), moments(pl.Series([day(number)]))
             fast = features.of_pairs(users, np.array([top]), np.array([bottom]), times)
             slow = np.array(slow_features(shop, user, str(top), str(bottom), day(number)), float)
-            assert [fast[name][0] for name in FEATURES] == pytest.approx(slow, abs=1e-3, nan_ok=True)
+            assert [column[0] for column in fast.values()] == pytest.approx(slow, abs=1e-3, nan_ok=True)
 
 
 def test_empty_tables_give_empty_tables():

@@ -1,0 +1,49 @@
+"""How much sold before a moment.
+
+Windows end at the last sale before the moment, so a closed week or a late export empties none of them.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fashion_features.price.timeline import Timeline
+
+DAY = 86_400_000_000
+# Undated outfits follow each other by a second from the year 1900. A "day" of theirs is 500 outfits.
+_UNDATED_BEFORE, _UNDATED_DAY = np.datetime64("1901", "us").astype(np.int64), 500_000_000
+
+
+def day_length(times: np.ndarray) -> np.ndarray:
+    return np.where(times < _UNDATED_BEFORE, _UNDATED_DAY, DAY)
+
+
+class Sales:
+    """Sales by key, such as an item or a product. `times` are in order."""
+
+    def __init__(self, keys: np.ndarray, times: np.ndarray) -> None:
+        self._timeline = Timeline(keys, times)
+        self._times = times
+        self._times_by_key = np.append(times[self._timeline.order], 0)
+
+    def latest(self, times: np.ndarray) -> np.ndarray:
+        """The moment of the last sale of anything before each time; the time itself if there is none."""
+        earlier = np.searchsorted(self._times, times)
+        return np.where(earlier > 0, self._times[earlier - 1], times) if len(self._times) else times
+
+    def shares(self, keys: np.ndarray, times: np.ndarray, windows: Sequence[int]) -> np.ndarray:
+        """(..., window): each key's share of all sales in the last so many days."""
+        end = self.latest(times)[..., None]
+        borders = np.concatenate([end + 1 - np.array(windows) * day_length(end), times[..., None]], axis=-1)
+        own, everything = (
+            self._timeline.span(keys[..., None], borders)[1],
+            np.searchsorted(self._times, borders),
+        )
+        return (own[..., -1:] - own[..., :-1]) / np.maximum(everything[..., -1:] - everything[..., :-1], 1)
+
+    def ages(self, keys: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Days from each key's first and from its last sale to the last sale of anything; NaN if unsold."""
+        start, stop = self._timeline.span(keys, times)
+        end = self.latest(times)
+        first, last = ((end - self._times_by_key[place]) / day_length(end) for place in (start, stop - 1))
+        return np.where(stop > start, first, np.nan), np.where(stop > start, last, np.nan)

@@ -1,0 +1,44 @@
+"""The model to beat: whatever has sold most of late, whoever asks and whatever it is worn with."""
+
+from functools import partial
+
+import numpy as np
+from pydantic import PositiveInt
+
+from fashion_features.price.sales import Sales
+from fashion_models.catalogue import Catalogue
+from fashion_models.model import Facts, Model, Scorer
+from fashion_models.pairs.lists import Lists
+from fashion_models.pairs.past import Past, past_of
+from fashion_models.pairs.scoring import score_outfits
+from fashion_models.pairs.settings import PairSettings
+from fashion_models.pairs.task import PairTask
+
+
+class RecentSalesSettings(PairSettings):
+    days: PositiveInt = 7
+
+
+class RecentSales(Model):
+    task_type = PairTask
+    settings_type = RecentSalesSettings
+
+    @classmethod
+    def learn_facts(cls, task: PairTask) -> Facts:
+        return {"split": task.split}
+
+    def past(self, catalogue: Catalogue) -> Past:
+        return past_of(catalogue, self.facts["split"], self.settings.pieces)
+
+    def scorer(self, catalogue: Catalogue) -> Scorer:
+        past = self.past(catalogue)
+        sales = {side: Sales(sold.rows, sold.times) for side, sold in past.purchases.items()}
+
+        def score_lists(lists: Lists) -> np.ndarray:
+            top, bottom = (
+                sold.shares(lists.side(side).rows, lists.times, [self.settings.days])
+                for side, sold in sales.items()
+            )
+            return (top + bottom)[..., 0]
+
+        return partial(score_outfits, past=past, score_lists=score_lists)

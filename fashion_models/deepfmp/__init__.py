@@ -1,0 +1,1 @@
+"""DeepFMP: a DeepFM over ids, price bins, and photos and texts that attend to each other."""

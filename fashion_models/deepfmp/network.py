@@ -1,0 +1,112 @@
+"""DeepFMP's blocks, in the order of the paper's section 3.
+
+n lists of k pairs; W is a token's width. An input that a list shares has 1 in place of k, and stays so
+for as long as the arithmetic allows: sums over fields are taken group by group and then broadcast.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from fashion_models.deepfmp.settings import DeepFMPSettings
+from fashion_models.pairs.fields import Fields
+from fashion_models.pairs.inputs import Group
+
+TOKENS = 4  # the top's and the bottom's photo and text
+
+
+def image_head(width: int, settings: DeepFMPSettings) -> nn.Module:
+    """3.1.1: F₁ = GELU(W₁·F + b₁), dropout, E₁ = W₂·F₁ + b₂."""
+    return nn.Sequential(
+        linear(width, settings.image_hidden),
+        nn.GELU(),
+        nn.Dropout(settings.image_dropout),
+        nn.Linear(settings.image_hidden, settings.token_width),
+    )
+
+
+def text_head(width: int, settings: DeepFMPSettings) -> nn.Module:
+    """3.1.2: E₂ = ReLU(Wₜ·T + bₜ)."""
+    return nn.Sequential(linear(width, settings.token_width), nn.ReLU())
+
+
+class SelfAttention(nn.Module):
+    """3.2: one multi-head module for both modalities, with a residual. (n, k, 4, W) in and out."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Linear(width, 3 * width)
+        self.mix = nn.Linear(width, width)
+
+    def forward(self, tokens: Sequence[torch.Tensor]) -> torch.Tensor:
+        projected = side_by_side([self.project(token) for token in tokens])
+        query, key, value = (
+            projected.view(-1, TOKENS, 3, self.heads, projected.shape[-1] // (3 * self.heads))
+            .permute(2, 1, 3, 4, 0)
+            .contiguous()
+        )
+        # Pairs lie along the last axis: for four tokens that is far faster than small matrix products.
+        weights = ((query[:, None] * key).sum(3, keepdim=True) / query.shape[2] ** 0.5).softmax(1)
+        attended = (weights * value).sum(1).permute(3, 0, 1, 2).reshape(*projected.shape[:-1], -1)
+        return side_by_side(tokens) + self.mix(attended)
+
+
+class Embedding(nn.Module):
+    """3.2: a group's sparse fields as embed_s1, one number each, and as embed_s2; its signals likewise."""
+
+    def __init__(
+        self, ids: Sequence[int], bins: Sequence[int], signals: int, settings: DeepFMPSettings
+    ) -> None:
+        super().__init__()
+        self.ids, self.bins = Fields(ids, settings.id_width), Fields(bins, settings.bin_width)
+        self.id_weights, self.bin_weights = Fields(ids, 1, spread=0), Fields(bins, 1, spread=0)
+        self.signal_weights = nn.Parameter(torch.zeros(signals))
+        self.signals = nn.Parameter(0.01 * torch.randn(signals, settings.dense_width if signals else 0))
+        self.width = len(ids) * settings.id_width + len(bins) * settings.bin_width + self.signals.shape[1]
+
+    def first_order(self, group: Group) -> torch.Tensor:
+        sparse = self.id_weights(group.ids).sum((-2, -1)) + self.bin_weights(group.bins).sum((-2, -1))
+        return sparse + group.signals @ self.signal_weights
+
+    def forward(self, group: Group) -> torch.Tensor:
+        sparse = self.ids(group.ids).flatten(-2), self.bins(group.bins).flatten(-2)
+        return torch.cat([*sparse, group.signals @ self.signals], dim=-1)
+
+
+def second_order(embedded: Sequence[torch.Tensor], rank: int) -> torch.Tensor:
+    """3.2: score2 = ½((Σv)² − Σv²) over embed_2, given in pieces. With rank 1, each v is one number."""
+    total = sum(piece.unflatten(-1, (piece.shape[-1] // rank, rank)).sum(-2) for piece in embedded)
+    squares = sum(piece.square().sum(-1) for piece in embedded)
+    return 0.5 * (torch.as_tensor(total).square().sum(-1) - squares)
+
+
+class Deep(nn.Module):
+    """3.2: score3, a perceptron with ReLU and dropout over the concatenation of the pieces."""
+
+    def __init__(self, widths: Sequence[int], settings: DeepFMPSettings) -> None:
+        super().__init__()
+        self.widths = list(widths)
+        self.first = nn.Linear(sum(widths), settings.layers[0])
+        self.rest = nn.Sequential()
+        for width, following, dropout in zip(
+            settings.layers, (*settings.layers[1:], 1), settings.dropouts, strict=True
+        ):
+            self.rest.extend([nn.ReLU(), nn.Dropout(dropout), nn.Linear(width, following)])
+
+    def forward(self, pieces: Sequence[torch.Tensor]) -> torch.Tensor:
+        weights = self.first.weight.split(self.widths, dim=1)
+        products = [piece @ weight.T for piece, weight in zip(pieces, weights, strict=True)]
+        return self.rest(sum(sorted(products, key=torch.numel), self.first.bias)).squeeze(-1)
+
+
+def side_by_side(tokens: Sequence[torch.Tensor]) -> torch.Tensor:
+    return torch.stack(torch.broadcast_tensors(*tokens), dim=-2)
+
+
+def linear(inputs: int, outputs: int) -> nn.Module:
+    """Without an encoder of some kind there are no inputs, and only the bias is left."""
+    return (
+        nn.Linear(inputs, outputs) if inputs else nn.Sequential(nn.ZeroPad1d((0, 1)), nn.Linear(1, outputs))
+    )

@@ -1,0 +1,56 @@
+"""The training lists. They are drawn and described once, so that an epoch only picks lines."""
+
+import numpy as np
+import polars as pl
+from tqdm import tqdm
+
+from fashion_features.price.timeline import codes, distinct, moments
+from fashion_models.pairs.inputs import Described, Inputs
+from fashion_models.pairs.lists import Lists, Side
+from fashion_models.pairs.negatives import draw_wrong
+from fashion_models.pairs.past import SIDES
+from fashion_models.pairs.settings import LearnerSettings
+
+_LISTS_AT_ONCE = 1024
+
+
+def training_lists(
+    inputs: Inputs, pairs: pl.DataFrame, settings: LearnerSettings, rng: np.random.Generator
+) -> list[Described]:
+    """Each pair among wrong bottoms, and each among wrong tops."""
+    users, times = inputs.past.user_codes(pairs["user_id"], len(pairs)), moments(pairs["time"])
+    outfits = codes(pairs["outfit_id"], distinct(pairs["outfit_id"]))
+    right = {side: pairs[side].to_numpy() for side in SIDES}
+    described = []
+    for varied, count in ("bottom", settings.wrong_bottoms), ("top", settings.wrong_tops):
+        if count:
+            wrong = draw_wrong(
+                inputs.past, varied, outfits, right[varied], times, count, settings.recent_share, rng
+            )
+            rows = {
+                side: np.column_stack([right[side], wrong] if side == varied else [right[side]])
+                for side in SIDES
+            }
+            described.append(_describe(inputs, users[:, None], times[:, None], rows, settings.hide, rng))
+    return described
+
+
+def _describe(
+    inputs: Inputs,
+    users: np.ndarray,
+    times: np.ndarray,
+    rows: dict[str, np.ndarray],
+    hide: float,
+    rng: np.random.Generator,
+) -> Described:
+    """Chunk by chunk, with signals in half precision: at IQON3000's size they are most of the memory."""
+    whole: Described = {}
+    for start in tqdm(range(0, len(users), _LISTS_AT_ONCE), "Preparing", leave=False, delay=2, disable=None):
+        chunk = slice(start, start + _LISTS_AT_ONCE)
+        sides = (Side.partly_hidden(rows[side][chunk], hide, rng) for side in SIDES)
+        for key, array in inputs.describe(Lists(users[chunk], times[chunk], *sides)).items():
+            if key not in whole:
+                dtype = np.float16 if array.dtype == np.float32 else array.dtype
+                whole[key] = np.empty((len(users), *array.shape[1:]), dtype)
+            whole[key][chunk] = array
+    return whole

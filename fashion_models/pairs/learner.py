@@ -1,0 +1,157 @@
+"""What all learned pair models share: their facts, inputs, training lists, loss and scorer."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+import torch
+from torch import nn
+
+from fashion_features.price.tables import training_edges
+from fashion_models.catalogue import MODALITIES, Catalogue
+from fashion_models.model import Facts, Model, Scorer
+from fashion_models.pairs import sketch
+from fashion_models.pairs.examples import training_lists
+from fashion_models.pairs.fields import look_up_rows
+from fashion_models.pairs.inputs import (
+    GROUPS,
+    ITEM_FIELDS,
+    Batch,
+    Block,
+    Described,
+    Group,
+    Inputs,
+    signal_counts,
+)
+from fashion_models.pairs.lists import Lists
+from fashion_models.pairs.losses import LOSSES
+from fashion_models.pairs.past import Past, past_of
+from fashion_models.pairs.scoring import score_outfits
+from fashion_models.pairs.settings import LearnerSettings
+from fashion_models.pairs.task import PairTask
+from fashion_models.vocabulary import learn_vocabulary
+
+FEWEST_STEPS = 40  # of an epoch: a small shop gets smaller batches
+
+
+class PairLearner(Model):
+    """A subclass says how to encode a vector and how to score a block of lists."""
+
+    task_type = PairTask
+    settings: LearnerSettings
+
+    def __init__(self, settings: LearnerSettings, facts: Facts) -> None:
+        super().__init__(settings, facts)
+        sketched = MODALITIES if settings.sketched or settings.signals else ()
+        self.sketches = nn.ModuleDict(
+            {kind: sketch.Sketch(kind, facts["stored_widths"][kind]) for kind in sketched}
+        )
+        self.standards = nn.ModuleDict(
+            {group: Standard(count) for group, count in signal_counts(settings).items()}
+        )
+        self._inputs: Inputs | None = None
+        self._training: list[Described] = []
+
+    @abstractmethod
+    def encode(self, modality: str, vectors: torch.Tensor) -> torch.Tensor:
+        """Of each distinct item in a batch."""
+
+    @abstractmethod
+    def score(self, groups: dict[str, Group], tokens: dict[tuple[str, str], torch.Tensor]) -> torch.Tensor:
+        """(n, k) logits, from the inputs by group, and the encoded vectors by side and modality."""
+
+    @classmethod
+    def learn_facts(cls, task: PairTask) -> Facts:
+        settings, catalogue, pairs = task.settings, task.catalogue, task.training
+        assert isinstance(settings, LearnerSettings)
+        worn = catalogue.items.select(ITEM_FIELDS)[pl.concat([pairs["top"], pairs["bottom"]])]
+        last_stages = {kind: sum(catalogue.scales(kind)[-1:]) for kind in MODALITIES}
+        return {
+            "split": task.split,
+            "stored_widths": {kind: catalogue.width(kind) for kind in MODALITIES},
+            "widths": dict.fromkeys(MODALITIES, sketch.WIDTH) if settings.sketched else last_stages,
+            "vocabularies": {
+                column.name: learn_vocabulary(column, settings.min_count)
+                for column in (pairs["user_id"], *worn)
+            },
+            "edges": training_edges(task.past.prices, task.training_pairs) if settings.price else {},
+        }
+
+    def start(self, task: PairTask) -> None:
+        worn = pl.concat([task.training["top"], task.training["bottom"]]).unique(maintain_order=True)
+        for fitted in self.sketches.values():
+            fitted.fit(task.catalogue, worn.to_numpy())
+        rng = np.random.default_rng(torch.initial_seed())
+        self._training = training_lists(self.inputs(task.catalogue), task.training, self.settings, rng)
+        for group in GROUPS:
+            self.standards[group].fit([described[group, "signals"] for described in self._training])
+
+    def past(self, catalogue: Catalogue) -> Past:
+        return past_of(catalogue, self.facts["split"], self.settings.pieces)
+
+    def inputs(self, catalogue: Catalogue) -> Inputs:
+        """They depend on no learned weight, so they outlive an epoch."""
+        if self._inputs is None or self._inputs.catalogue is not catalogue:
+            self._inputs = Inputs(catalogue, self.past(catalogue), self.settings, self.facts, self.sketches)
+        return self._inputs
+
+    def batches(self, task: PairTask, rng: np.random.Generator) -> Iterator[Batch]:
+        inputs, order = self.inputs(task.catalogue), rng.permutation(len(task.training))
+        size = min(self.settings.batch_size, -(-len(order) // FEWEST_STEPS))
+        for lines in np.array_split(order, -(-len(order) // size)):
+            yield inputs.batch(self._training, lines, self.device)
+
+    def forward(self, batch: Batch) -> list[torch.Tensor]:
+        encoded = {kind: self.encode(kind, vectors) for kind, vectors in batch.vectors.items()}
+        return [self._score_block(block, encoded) for block in batch.blocks]
+
+    def loss(self, batch: Batch) -> torch.Tensor:
+        loss = LOSSES[self.settings.loss](self(batch))
+        if self.settings.l2:
+            loss = loss + self.settings.l2 * sum(parameter.square().sum() for parameter in self.parameters())
+        return loss
+
+    def scorer(self, catalogue: Catalogue) -> Scorer:
+        inputs = self.inputs(catalogue)
+
+        @torch.inference_mode()
+        def score_lists(lists: Lists) -> np.ndarray:
+            return self(inputs.batch([inputs.describe(lists)], slice(None), self.device))[0].cpu().numpy()
+
+        return partial(score_outfits, past=inputs.past, score_lists=score_lists)
+
+    def _score_block(self, block: Block, encoded: dict[str, torch.Tensor]) -> torch.Tensor:
+        groups = {}
+        for name, (ids, bins, signals) in block.groups.items():
+            if self.training:
+                ids = ids * (torch.rand(ids.shape, device=ids.device) >= self.settings.forget)
+            groups[name] = Group(ids, bins, self.standards[name](signals))
+        tokens = {key: look_up_rows(encoded[key[1]], places) for key, places in block.places.items()}
+        return self.score(groups, tokens)
+
+
+class Standard(nn.Module):
+    """Signals in units of their training spread. One that never varied in training is ignored."""
+
+    mean: torch.Tensor
+    scale: torch.Tensor
+    _SAMPLE, _LIMIT = 20_000, 12
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(count))
+        self.register_buffer("scale", torch.zeros(count))
+
+    def fit(self, arrays: list[np.ndarray]) -> None:
+        if len(self.mean):
+            samples = [
+                array[:: len(array) // self._SAMPLE + 1].reshape(-1, len(self.mean)) for array in arrays
+            ]
+            spread, mean = torch.std_mean(torch.from_numpy(np.concatenate(samples)).float(), 0, correction=0)
+            self.mean.copy_(mean)
+            self.scale.copy_(torch.where(spread > 1e-6, 1 / spread, 0))
+
+    def forward(self, signals: torch.Tensor) -> torch.Tensor:
+        return ((signals - self.mean) * self.scale).clamp(-self._LIMIT, self._LIMIT)

@@ -1,0 +1,112 @@
+"""What has happened in a snapshot, arranged for questions about any moment. Training and scoring share it."""
+
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from fashion_features.price.features import PriceFeatures
+from fashion_features.price.pieces import Pieces, outfit_pairs
+from fashion_features.price.statistics import PIECES, user_statistics
+from fashion_features.price.timeline import UNKNOWN, codes, distinct, moments
+from fashion_models.catalogue import Catalogue
+from storage.schemas import TIME
+
+SIDES = ("top", "bottom")
+_TRAITS = {
+    "item": "item_id",
+    "product": "product_id",
+    "brand": "brand",
+    "category": "category",
+    "colour": "colour",
+}
+_TABLES = ("item_changes", "purchases", "category_prices", "brand_prices", "user_prices", "user_brand_prices")
+
+
+class Purchases(NamedTuple):
+    """Oldest first."""
+
+    users: np.ndarray
+    rows: np.ndarray
+    times: np.ndarray
+
+
+class Past:
+    """Arrays by row of the catalogue have one more entry at the end, so that row UNKNOWN is a blank item."""
+
+    def __init__(self, catalogue: Catalogue, split: str, pieces: Pieces) -> None:
+        self.items = catalogue.items
+        self.pieces = pieces
+        self._tables = {"items": self.items, **{name: catalogue.snapshot.table(name) for name in _TABLES}}
+        self._outfits = catalogue.snapshot.table("outfits").filter(split=split)
+        self.users = distinct(self._tables["purchases"]["user_id"])
+        self.is_side = {
+            side: self.items["slot"].is_in(slots).fill_null(False).to_numpy()
+            for side, slots in zip(SIDES, pieces, strict=True)
+        }
+        events = pl.concat([self._tables[name]["time"] for name in ("purchases", "item_changes")])
+        self.now = int(moments(events).max(initial=0)) + 1
+
+    @cached_property
+    def pairs(self) -> pl.DataFrame:
+        """Every top and bottom worn together. `happened` is false for an outfit of nobody and no date."""
+        happened = pl.col("time").is_not_null() | pl.col("user_id").is_not_null()
+        return outfit_pairs(self._outfits.with_columns(happened=happened), self.items, self.pieces)
+
+    @cached_property
+    def prices(self) -> PriceFeatures:
+        own = {} if self.pieces == Pieces() else user_statistics(self._tables, self.pieces)
+        return PriceFeatures({**self._tables, **own})
+
+    @cached_property
+    def purchases(self) -> dict[str, Purchases]:
+        """By side."""
+        table = self._tables["purchases"].sort("time", "basket_id", "item_id")
+        rows = codes(table["item_id"], self.items["item_id"])
+        columns = codes(table["user_id"], self.users), rows, moments(table["time"])
+        chosen = {side: np.append(self.is_side[side], False)[rows] for side in SIDES}
+        return {side: Purchases(*(column[chosen[side]] for column in columns)) for side in SIDES}
+
+    @cached_property
+    def traits(self) -> dict[str, np.ndarray]:
+        """Each item's code for its id, product, brand, category and colour."""
+        columns = {name: self.items[column] for name, column in _TRAITS.items()}
+        return {name: np.append(codes(values, distinct(values)), UNKNOWN) for name, values in columns.items()}
+
+    def arrivals(self, side: str) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of a side's items in the order in which the store first saw them, and when it did."""
+        first = self._tables["item_changes"].group_by("item_id").agg(pl.col("time").min())
+        rows = self.items.select("item_id", row=pl.int_range(pl.len())).filter(self.is_side[side])
+        arrived = rows.join(first, on="item_id").sort("time", "item_id")
+        return arrived["row"].to_numpy(), moments(arrived["time"])
+
+    def user_codes(self, users: pl.Series | None, count: int) -> np.ndarray:
+        return np.full(count, UNKNOWN) if users is None else codes(users, self.users)
+
+    def moments(self, times: pl.Series | None, count: int) -> np.ndarray:
+        """A time that is left out is just after the last order or change."""
+        if times is None:
+            return np.full(count, self.now)
+        return times.cast(TIME).dt.epoch("us").fill_null(self.now).to_numpy()
+
+    def usual_prices(self, user: str) -> dict[str, tuple[float, float]]:
+        """The mean and deviation of what a user has lately paid for a "top", a "bottom" and their "combo".
+
+        A piece that the user has never bought is left out.
+        """
+        spreads = self.prices.of_user(self.user_codes(pl.Series([user]), 1), self.moments(None, 1))[0]
+        named = zip(PIECES, spreads.tolist(), strict=True)
+        return {piece: (mean, deviation) for piece, (mean, deviation) in named if not np.isnan(mean)}
+
+
+_KEPT: WeakKeyDictionary[Catalogue, dict[tuple[str, Pieces], Past]] = WeakKeyDictionary()
+
+
+def past_of(catalogue: Catalogue, split: str, pieces: Pieces) -> Past:
+    """Built once for each catalogue, since every epoch's validation asks for it again."""
+    kept = _KEPT.setdefault(catalogue, {})
+    if (split, pieces) not in kept:
+        kept[split, pieces] = Past(catalogue, split, pieces)
+    return kept[split, pieces]

@@ -1,0 +1,71 @@
+"""From outfits to score to lists of pairs, and back."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from fashion_features.price.timeline import UNKNOWN
+from fashion_models.model import Queries
+from fashion_models.pairs.lists import Lists, Side
+from fashion_models.pairs.past import SIDES, Past
+from storage import UserError
+
+LONGEST_LIST = 256
+PAIRS_AT_ONCE = 8192
+
+
+def score_outfits(queries: Queries, past: Past, score_lists: Callable[[Lists], np.ndarray]) -> np.ndarray:
+    """An outfit of several upper or lower pieces gets the mean of its pairs."""
+    count = len(queries.items)
+    if not count:
+        return np.zeros(0, np.float32)
+    outfits, tops, bottoms = _pairs(queries, past)
+    pairs = pl.DataFrame(
+        {
+            "user": past.user_codes(queries.users, count)[outfits],
+            "time": past.moments(queries.times, count)[outfits],
+            "top": tops,
+            "bottom": bottoms,
+        }
+    )
+    shared = min(SIDES, key=lambda side: pairs.n_unique(["user", "time", side]))
+    places = _in_lists(pairs, shared)
+    columns = {name: pairs[name].to_numpy() for name in pairs.columns}
+    scores = np.empty(len(pairs))
+    for chunk in np.array_split(places, -(-places.size // PAIRS_AT_ONCE)):
+        sides = (Side.whole(columns[side][chunk[:, :1] if side == shared else chunk]) for side in SIDES)
+        scores[chunk] = score_lists(
+            Lists(columns["user"][chunk[:, :1]], columns["time"][chunk[:, :1]], *sides)
+        )
+    return (np.bincount(outfits, scores) / np.bincount(outfits)).astype(np.float32)
+
+
+def _pairs(queries: Queries, past: Past) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pair in the outfits: the outfit's line, the top's row and the bottom's."""
+    items = queries.items
+    is_top, is_bottom = (past.is_side[side][items] & (items != UNKNOWN) for side in SIDES)
+    whole = is_top.any(1) & is_bottom.any(1) & (is_top | is_bottom | (items == UNKNOWN)).all(1)
+    if not whole.all():
+        line = int(whole.argmin())
+        held = past.items[items[line][items[line] != UNKNOWN]].select("item_id", "slot").rows()
+        upper, lower = (" or ".join(slots) for slots in past.pieces)
+        raise UserError(
+            f"{queries.name(line)} holds {', '.join(f'{item!r} ({slot})' for item, slot in held)}. "
+            f"This model scores an upper piece ({upper}) with a lower one ({lower}), and nothing else."
+        )
+    outfits, top, bottom = (is_top[:, :, None] & is_bottom[:, None, :]).nonzero()
+    return outfits, items[outfits, top], items[outfits, bottom]
+
+
+def _in_lists(pairs: pl.DataFrame, shared: str) -> np.ndarray:
+    """Lines of pairs that share a user, a time and one piece. A short line repeats its last pair."""
+    ordered = pairs.with_row_index("place").sort("user", "time", shared, "place")
+    sizes = ordered.select(pl.struct("user", "time", shared).rle().struct.field("len")).to_series()
+    lengths = sizes.cast(pl.Int64).to_numpy()
+    width = min(-(-len(pairs) // len(lengths)), LONGEST_LIST)
+    stops, lines = lengths.cumsum(), -(-lengths // width)
+    within = np.arange(lines.sum()) - np.repeat(lines.cumsum() - lines, lines)
+    starts = np.repeat(stops - lengths, lines) + within * width
+    places = np.minimum(starts[:, None] + np.arange(width), np.repeat(stops, lines)[:, None] - 1)
+    return ordered["place"].to_numpy()[places]

@@ -1,0 +1,24 @@
+"""Figures quoted from the DeepFMP paper: AUC, Recall@5, Recall@10, NDCG@5 and NDCG@10."""
+
+OUTFITS = range(300_000, 308_748)  # IQON3000 has 308,747, of which some are broken; by this it is recognised
+
+# Table 2, by model and whether it has prices. Table 3 repeats DeepFM's rows as "Base" and DeepFMP's.
+FIGURES = {
+    ("lr", False): (0.680, 0.231, 0.267, 0.298, 0.419),
+    ("fm", False): (0.759, 0.415, 0.516, 0.388, 0.483),
+    ("wide-deep", False): (0.763, 0.461, 0.549, 0.405, 0.501),
+    ("gp-bpr", False): (0.779, 0.486, 0.586, 0.438, 0.530),
+    ("deepfm", False): (0.786, 0.519, 0.601, 0.455, 0.553),
+    ("deepfmp", False): (0.802, 0.536, 0.622, 0.476, 0.585),
+    ("lr", True): (0.709, 0.239, 0.278, 0.311, 0.436),
+    ("fm", True): (0.786, 0.432, 0.538, 0.405, 0.503),
+    ("wide-deep", True): (0.794, 0.479, 0.572, 0.422, 0.526),
+    ("gp-bpr", True): (0.811, 0.506, 0.610, 0.456, 0.552),
+    ("deepfm", True): (0.816, 0.545, 0.635, 0.483, 0.596),
+    ("deepfmp", True): (0.833, 0.558, 0.648, 0.495, 0.609),
+}
+
+REMARK = (
+    "The quoted NDCG figures can't come from lists with one right answer, where NDCG@k is at most Recall@k: "
+    "LR has an NDCG@5 of 0.311 beside a Recall@5 of 0.239. Don't compare them with ours."
+)
