@@ -7,13 +7,16 @@ from pathlib import Path
 
 import typer
 
-from flows.commands import bench, demo, models, store
+from flows.commands import bench, demo, models, shop, store
 from storage import UserError
 
 COMMANDS: list[Callable[..., None]] = [
+    shop.init,
+    shop.check,
     store.extract,
     store.status,
     store.rollback,
+    shop.forget,
     store.flow,
     store.schedule,
     models.train,

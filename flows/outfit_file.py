@@ -1,16 +1,42 @@
 """The file of outfits that `fashion score` reads."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
+from fashion_features.sources.config import FileConfig, SourceConfig
+from fashion_features.sources.reading import Reading
+from fashion_features.sources.table import Column, read_table
 from fashion_features.sources.users import stored_user_ids
-from fashion_models.trained import TrainedModel
+from storage import Snapshot, UserError
+
+if TYPE_CHECKING:
+    from fashion_models.trained import TrainedModel
+
+COLUMNS = {
+    "outfit": Column(("outfit", "outfit_id"), required=True),
+    "item": Column(("item", "item_id"), "id", required=True),
+    "user": Column(("user", "user_id"), "id"),
+    "time": Column(("time",), "time"),
+}
 
 
-def score_file(trained: TrainedModel, path: Path) -> pl.DataFrame:
-    lines = pl.read_csv(path, infer_schema=False)
-    if "user" in lines.columns:
-        state = trained.catalogue.snapshot.manifest.state.get("source", {})
-        lines = lines.with_columns(user=stored_user_ids(lines["user"], state))
-    return trained.score(lines)
+def score_file(trained: "TrainedModel", path: Path) -> pl.DataFrame:
+    return trained.score(read_outfit_file(path, trained.catalogue.snapshot))
+
+
+def read_outfit_file(path: Path, snapshot: Snapshot) -> pl.DataFrame:
+    """Any bad row is an error: an outfit without one of its pieces would get a wrong score."""
+    state = snapshot.manifest.state.get("source", {})
+    spelling = {key: state.get(key) for key in ("timezone", "date_order")}
+    reading = Reading(SourceConfig.model_construct(format="tables", path=path.parent, **spelling))
+    lines = read_table(reading, FileConfig(file=(path.name,)), COLUMNS)
+    for key in ("outfit", "item"):
+        lines = reading.drop(lines, pl.col(key).is_null(), f"the row names no {key}")
+    is_known = pl.col("item").is_in(snapshot.table("items")["item_id"].implode())
+    lines = reading.drop(lines, ~is_known, pl.format("unknown item '{}'", "item"))
+    if len(rejected := reading.rejected()):
+        others = f" Bad rows in all: {len(rejected):,}." * (len(rejected) > 1)
+        raise UserError(f"{path}, row {rejected['row'][0]}: {rejected['cause'][0]}.{others}")
+    return lines.select(*COLUMNS).with_columns(user=stored_user_ids(lines["user"], state))

@@ -1,29 +1,50 @@
 """Finding the bytes of every photo, at the cost of what has changed."""
 
-import os
 from pathlib import Path
 
 import polars as pl
 
+from fashion_features.photos.cache import Cache
+from fashion_features.photos.local import survey_files
+from fashion_features.photos.packed import PACKED, survey_packed
+from fashion_features.sources.catalogue import URL
 from fashion_features.sources.config import SourceConfig
-from storage.files import file_key
-from storage.schemas import from_rows
+from storage.schemas import TABLES, conform, from_rows
+
+__all__ = ["survey_photos"]
 
 
 def survey_photos(
     items: pl.DataFrame, previous: pl.DataFrame | None, config: SourceConfig, store: Path
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    known = {} if previous is None else {row["image"]: row for row in previous.iter_rows(named=True)}
-    photos, rejected = [], []
-    for image, item_id in items.select("image", "item_id").drop_nulls().unique("image", maintain_order=True).rows():
-        try:
-            status = os.stat(image)
-        except OSError as error:
-            rejected.append({"file": image, "item_id": item_id, "cause": error.strerror})
-            continue
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-        if known.get(image, {}).get("stamp") == stamp:
-            photos.append(known[image])
-        else:
-            photos.append({"image": image, "path": image, "stamp": stamp, "image_key": file_key(Path(image))})
-    return from_rows("photos", photos), from_rows("rejected", rejected)
+    """The table `photos` for the items' distinct images, and a rejected row for each that could not be had.
+
+    Each kind of survey takes its images' rows from `previous`, and gives them back as they are now, with a
+    `cause` where it failed.
+    """
+    previous = from_rows("photos") if previous is None else previous
+    named = (
+        items.select("image", "item_id")
+        .drop_nulls("image")
+        .unique("image", keep="first", maintain_order=True)
+    )
+    known = named.select("image").join(previous, on="image", how="left", maintain_order="left")
+    is_url = pl.col("image").str.contains(URL)
+    is_packed = pl.col("image").str.contains(PACKED, literal=True) & (config.format == "polyvore-outfits")
+    cache = Cache(store)
+    found = [
+        survey_files(known.filter(~is_url & ~is_packed), config),
+        survey_packed(known.filter(is_packed), cache),
+    ]
+    if len(urls := known.filter(is_url)):
+        from fashion_features.photos.remote import survey_urls  # httpx is slow to import
+
+        found.append(survey_urls(urls, previous, config, cache))
+
+    surveyed = named.join(pl.concat(found, how="diagonal"), on="image", maintain_order="left")
+    # A fault belongs to the bytes, so it outlasts a new stamp.
+    faults = previous.select("image_key", "fault").drop_nulls().unique("image_key")
+    photos = surveyed.drop_nulls("image_key").join(faults, on="image_key", how="left", maintain_order="left")
+    cache.keep_only(pl.concat(table.select("image", "path") for table in (photos, previous)))
+    rejected = surveyed.drop_nulls("cause").rename({"image": "file"})
+    return conform(photos, TABLES["photos"]), conform(rejected, TABLES["rejected"])

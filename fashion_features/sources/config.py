@@ -18,7 +18,9 @@ Format = Literal[
 SHOP_FORMATS = ("shopify", "woocommerce", "merchant")
 AGE_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
 
 
 class Spelling(Record):
@@ -45,6 +47,7 @@ class FileConfig(Spelling):
 
     file: Names = Field(min_length=1)  # names or patterns, such as "orders_*.csv"
     sheet: str | None = None  # of a workbook
+    headers: dict[str, str] = Field(default_factory=dict)  # an export's own word for each English header
 
     def columns(self) -> dict[str, tuple[str, ...]]:
         """The columns that each key names, for the keys that are set."""
@@ -99,13 +102,33 @@ class SourceConfig(Spelling):
     products: ProductsConfig | None = None
     orders: OrdersConfig | None = None
     outfits: OutfitsConfig | None = None
-    slots: dict[str, Slot] = {}
-    audiences: dict[str, Audience] = {}
+    slots: dict[str, Slot] = Field(default_factory=dict)
+    audiences: dict[str, Audience] = Field(default_factory=dict)
     max_age: timedelta | None = None
     key_file: Path = Field(Path("fashion.key"), validate_default=True)  # the secret that hashes emails
+    photo_base: Path = Path()  # where relative photo paths start, under `path`
     photo_folders: tuple[Path, ...] = ()  # where photos may lie, besides `path`
     allow_hosts: Names = ()  # hosts that may have a private address
     downloads_per_host: int = Field(6, ge=1, le=64)
+
+    def photo_root(self) -> Path:
+        return (self.path / self.photo_base.expanduser()).resolve()
+
+    def spelled(self, table: FileConfig) -> FileConfig:
+        """`table`, with this source's spelling wherever it sets none of its own."""
+        return table.model_copy(
+            update={key: getattr(table, key) or getattr(self, key) for key in Spelling.model_fields}
+        )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_file_as_path(cls, data: Any) -> Any:
+        """For a shop's export, `path` may name the product file itself."""
+        if isinstance(data, dict) and data.get("format") in SHOP_FORMATS and "products" not in data:
+            path = Path(str(data.get("path", ".")))
+            if path.suffix:
+                return {**data, "path": path.parent, "products": {"file": path.name}}
+        return data
 
     @field_validator("path", "key_file")
     @classmethod
@@ -131,10 +154,16 @@ class SourceConfig(Spelling):
     def _suit_format(self) -> Self:
         if self.format == "tables":
             if not (self.products and self.products.id):
-                raise ValueError("the format 'tables' needs [source.products] with a `file` and its `id` column")
+                raise ValueError(
+                    "the format 'tables' needs [source.products] with a `file` and its `id` column"
+                )
         elif self.format in SHOP_FORMATS:
             if not self.products or self.products.columns():
-                raise ValueError(f"the format {self.format!r} needs [source.products] with a `file` and no columns")
+                raise ValueError(
+                    f"the format {self.format!r} needs [source.products] with a `file` and no columns"
+                )
         elif self.products or self.orders or self.outfits:
-            raise ValueError(f"the format {self.format!r} has a fixed layout, so it takes no files or columns")
+            raise ValueError(
+                f"the format {self.format!r} has a fixed layout, so it takes no files or columns"
+            )
         return self

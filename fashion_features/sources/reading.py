@@ -15,28 +15,35 @@ class Reading:
 
     def __init__(self, config: SourceConfig) -> None:
         if not config.path.is_dir():
-            raise UserError(f"{config.path} is not a folder. Set `path` under [source] to the export's folder.")
+            raise UserError(
+                f"{config.path} is not a folder. Set `path` under [source] to the export's folder."
+            )
         self.config = config
         self.files: list[Path] = []
         self._rejected = [from_rows("rejected")]
+        self._single: list[dict[str, object]] = []
 
     def find(self, table: FileConfig) -> list[Path]:
         """The files that `table` names, in the order of their names."""
         found: list[Path] = []
         for name in table.file:
             exact = self.config.path / name
-            matches = [name] if exact.is_file() else sorted(glob.glob(name, root_dir=self.config.path))  # noqa: PTH207
+            matches = [name] if exact.exists() else sorted(glob.glob(name, root_dir=self.config.path))  # noqa: PTH207
             if not matches:
                 raise UserError(f"{exact} does not exist")
-            found += [self.config.path / match for match in matches]
-        self.files += found
+            paths = [self.config.path / match for match in matches]
+            found += paths
+            self.files.append(max(paths, key=lambda path: path.stat().st_mtime))  # tells the export's age
         return list(dict.fromkeys(found))
 
     def name(self, path: Path) -> str:
         return str(path.relative_to(self.config.path) if path.is_relative_to(self.config.path) else path)
 
+    def reject(self, path: Path, row: int, cause: str) -> None:
+        self._single.append({"file": self.name(path), "row": row, "cause": cause})
+
     def note(self, rows: pl.DataFrame, cause: str | pl.Expr) -> None:
-        """Record that `rows` could not be used whole. A cause quotes no cell of an order: it may be personal."""
+        """Record that `rows` could not be used whole. A cause never quotes an order's cell."""
         cause = pl.lit(cause) if isinstance(cause, str) else cause
         self._rejected.append(conform(rows.with_columns(cause=cause), TABLES["rejected"]))
 
@@ -56,7 +63,14 @@ class Reading:
         self.note(rows.filter(marks), cause)
         return rows.with_columns(pl.when(~marks).then(column).alias(column))
 
+    def name_items(self, rows: pl.DataFrame) -> None:
+        """Say which item each row recorded so far belongs to, now that `rows` have their `item_id`."""
+        recorded = pl.concat(self._rejected)
+        if not recorded.is_empty():
+            self._rejected = [recorded.update(rows.select("file", "row", "item_id"), on=["file", "row"])]
+
     def rejected(self) -> pl.DataFrame:
         """One row for each row of a file, with all its causes."""
-        places = pl.concat(self._rejected).group_by("file", "row", "item_id", maintain_order=True)
-        return places.agg(pl.col("cause").unique(maintain_order=True).str.join("; "))
+        causes = pl.col("cause").unique(maintain_order=True).str.join("; ")
+        places = pl.concat([*self._rejected, from_rows("rejected", self._single)]).group_by("file", "row")
+        return places.agg(pl.col("item_id").drop_nulls().first(), causes).sort("file", "row")

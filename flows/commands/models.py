@@ -78,5 +78,6 @@ def score(
     """Print outfit,score for each outfit of a file. Higher is better."""
     from fashion_models.trained import TrainedModel
     from flows.outfit_file import score_file
+    from flows.spreadsheet import as_csv
 
-    sys.stdout.write(score_file(TrainedModel.load(folder, store), file).write_csv())
+    sys.stdout.write(as_csv(score_file(TrainedModel.load(folder, store), file)))

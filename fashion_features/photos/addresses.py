@@ -1,0 +1,35 @@
+"""Which addresses a catalogue may send us to. These functions open no socket."""
+
+from collections.abc import Collection, Iterable
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+NAT64 = ip_network("64:ff9b::/96")
+
+
+class Refused(Exception):
+    """A download that trying again will not mend. The message is the cause alone."""
+
+
+def check_scheme(scheme: str, host: str) -> None:
+    if scheme not in ("http", "https") or not host:
+        raise Refused("only http and https addresses are fetched")
+
+
+def check_addresses(host: str, port: int, addresses: Iterable[str], allow_hosts: Collection[str]) -> None:
+    """Every address of the host must be public, unless `allow_hosts` has `host` or `host:port`."""
+    allowed = {name.lower().replace("[", "").replace("]", "") for name in allow_hosts}
+    if allowed.isdisjoint({host.lower(), f"{host.lower()}:{port}"}) and not all(map(is_public, addresses)):
+        raise Refused(
+            f"{host} has a private, loopback or link-local address, and `allow_hosts` does not list it"
+        )
+
+
+def is_public(address: str) -> bool:
+    parsed = ip_address(address)
+    if isinstance(parsed, IPv6Address):
+        if parsed.is_site_local or parsed.teredo:
+            return False
+        # An IPv4 address in IPv6 dress is judged as itself.
+        translated = IPv4Address(parsed.packed[-4:]) if parsed in NAT64 else None
+        parsed = parsed.ipv4_mapped or parsed.sixtofour or translated or parsed
+    return parsed.is_global and not parsed.is_multicast and not parsed.is_reserved

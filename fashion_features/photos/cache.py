@@ -1,0 +1,34 @@
+"""Photos that have no file of their own, kept in the store by their hash."""
+
+from pathlib import Path
+
+import polars as pl
+
+from storage.files import content_key, is_whole, write_atomically
+
+
+class Cache:
+    def __init__(self, store: Path) -> None:
+        self.photos = store.resolve() / "cache" / "photos"
+        self.receipts = store.resolve() / "cache" / "receipts"
+
+    def put(self, content: bytes) -> Path:
+        path = self.photos / content_key(content)
+        if not is_whole(path):
+            write_atomically(path, lambda draft: draft.write_bytes(content))
+        return path
+
+    def receipt(self, url: str) -> Path:
+        """Where a download's outcome is noted at once, so that a run that is killed or refused loses none."""
+        return self.receipts / content_key(url.encode())
+
+    def keep_only(self, photos: pl.DataFrame) -> None:
+        """Delete whatever the rows of `photos` do not need."""
+        if not self.photos.exists():
+            return
+        cached = photos.filter(pl.col("path") != pl.col("image"))
+        needed = {path.rpartition("/")[2] for path in cached["path"]}
+        needed |= {self.receipt(image).name for image in cached["image"]}
+        for path in (*self.photos.iterdir(), *self.receipts.glob("*")):
+            if path.name not in needed:
+                path.unlink()

@@ -1,0 +1,55 @@
+"""Photos inside Parquet files, called `<file>#<item_id>`, as the hub release of Polyvore Outfits has them."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import polars as pl
+from tqdm import tqdm
+
+from fashion_features.photos.cache import Cache
+from fashion_features.photos.found import Found, as_table, file_stamp
+from storage.errors import UserError
+
+PACKED = ".parquet#"
+BATCH = 512
+
+
+def survey_packed(known: pl.DataFrame, cache: Cache) -> pl.DataFrame:
+    found: list[Found] = []
+    files = known["image"].str.split(PACKED).list.first() + PACKED[:-1]
+    for (file,), photos in known.group_by(files.alias("file"), maintain_order=True):
+        stamp, wanted = file_stamp(Path(file).stat()), set()
+        for image, old_stamp, key in photos.select("image", "stamp", "image_key").iter_rows():
+            if old_stamp == stamp and os.path.exists(path := f"{cache.photos}/{key}"):  # noqa: PTH110
+                found.append(Found(image, path, stamp, key))
+            else:
+                wanted.add(image)
+        found += _unpack(file, stamp, wanted, cache) if wanted else ()
+    return as_table(found)
+
+
+def _unpack(file: str, stamp: str, wanted: set[str], cache: Cache) -> Iterator[Found]:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    progress = tqdm(
+        desc=f"Unpacking {Path(file).name}", total=len(wanted), unit="photo", disable=None, delay=2
+    )
+    try:
+        with progress, ThreadPoolExecutor() as pool, ParquetFile(file) as table:
+            for batch in table.iter_batches(BATCH, columns=["item_id", "image"]):
+                contents = {}
+                for row in batch.to_pylist():
+                    image, photo = f"{file}#{row['item_id']}", row.get("image")
+                    content = photo.get("bytes") if isinstance(photo, dict) else photo
+                    if image in wanted and isinstance(content, bytes):
+                        wanted.remove(image)
+                        contents[image] = content
+                for image, path in zip(contents, pool.map(cache.put, contents.values()), strict=True):
+                    yield Found(image, str(path), stamp, path.name)
+                progress.update(len(contents))
+    except pa.ArrowException as error:
+        raise UserError(f"{file} is damaged ({error})") from None
+    yield from (Found(image, cause="the row holds no photo") for image in wanted)

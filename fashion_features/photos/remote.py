@@ -1,0 +1,59 @@
+"""Photos by URL. The cache is revalidated, and a failed download keeps the photo that we had."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
+
+import polars as pl
+from tqdm import tqdm
+
+from fashion_features.image.decoding import BadPhoto, decode_photo
+from fashion_features.photos.addresses import Refused
+from fashion_features.photos.cache import Cache
+from fashion_features.photos.download import Downloader
+from fashion_features.photos.found import Found, as_table
+from fashion_features.sources.config import SourceConfig
+from storage.files import content_key, write_atomically
+
+THREADS = 16
+BATCH = 2_000
+VERSION = r"[?&]v=\d+$"  # Shopify gives a replaced photo the old URL with a new version
+
+
+def survey_urls(
+    known: pl.DataFrame, previous: pl.DataFrame, config: SourceConfig, cache: Cache
+) -> pl.DataFrame:
+    earlier = dict(previous.select(pl.col("image").str.replace(VERSION, ""), "image_key").iter_rows())
+    downloader = Downloader(config.allow_hosts, config.downloads_per_host)
+    found = []
+    progress = tqdm(desc="Fetching photos", total=len(known), unit="photo", disable=None, delay=2)
+    with progress, closing(downloader), ThreadPoolExecutor(max(THREADS, config.downloads_per_host)) as pool:
+        for batch in known.iter_slices(BATCH):
+            keys = [
+                key or earlier.get(re.sub(VERSION, "", url))
+                for url, key in batch["image", "image_key"].rows()
+            ]
+            for photo in pool.map(partial(_survey, downloader, cache), batch["image"], keys):
+                found.append(photo)
+                progress.update()
+    return as_table(found)
+
+
+def _survey(downloader: Downloader, cache: Cache, url: str, last_key: str | None) -> Found:
+    key, validators = last_key, {}
+    with suppress(OSError, ValueError):
+        key, validators = json.loads(cache.receipt(url).read_bytes())
+    is_cached = key is not None and (cache.photos / key).exists()
+    try:
+        content, fresh = downloader.fetch(url, validators if is_cached else {})
+        if content is not None:
+            if content_key(content) != key:
+                decode_photo(content, at_least=1)  # an error page with status 200 must not replace a photo
+            key, validators = cache.put(content).name, fresh
+            write_atomically(cache.receipt(url), lambda path: path.write_text(json.dumps([key, validators])))
+        cause = None
+    except (Refused, BadPhoto) as error:
+        cause = f"the download failed: {error}" + "; the earlier photo is kept" * bool(key)
+    return Found(url, key and str(cache.photos / key), json.dumps(validators), key, cause)

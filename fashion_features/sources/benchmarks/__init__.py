@@ -1,0 +1,1 @@
+"""Readers of the published data sets, each in its own fixed layout."""

@@ -1,0 +1,1 @@
+"""Files as people save them. Nothing here knows what a column means."""

@@ -1,0 +1,48 @@
+"""Finding the header among a file's first rows, and a column in the header."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from typing import TypeVar
+
+SEARCHED_ROWS = 30
+
+Source = TypeVar("Source")
+Rows = Sequence[Sequence[str | None]]
+
+
+def plain(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_header(
+    readings: Iterable[tuple[Source, Rows]], names: Collection[str]
+) -> tuple[Source, int, list[str]]:
+    """Of a file's readings (by sheet, or by separator) the one with the header, its index and its cells.
+
+    The header is the row with the most of `names`, then the fullest, then the first.
+    """
+    wanted = set(map(plain, names))
+    candidates = [
+        (source, index, [(cell or "").strip() for cell in row])
+        for source, rows in readings
+        for index, row in enumerate(rows[:SEARCHED_ROWS] or [[]])
+    ]
+
+    def merit(candidate: tuple[Source, int, list[str]]) -> tuple[int, int]:
+        cells = [plain(cell) for cell in candidate[2] if cell]
+        return len(wanted.intersection(cells)), len(cells)
+
+    return max(candidates, key=merit)
+
+
+def find_column(header: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The places of the first of `names` that the header has. Its very spelling beats a loose one."""
+    loose = [plain(cell) for cell in header]
+    for name in names:
+        key = plain(name)
+        places = [place for place, cell in enumerate(header) if cell == name]
+        if places := places or [place for place, cell in enumerate(loose) if key and cell == key]:
+            return places
+    return []

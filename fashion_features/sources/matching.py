@@ -1,0 +1,93 @@
+"""Finding the item that an order line or an outfit's row means."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from fashion_features.sources.reading import Reading
+from fashion_features.sources.users import PERSONAL
+
+# Each attempt compares a row's `code` and `name` with these columns of the items.
+ATTEMPTS = (
+    {"code": "item_id"},
+    {"code": "skus"},
+    {"code": "skus", "name": "names"},  # shops do give one SKU to two products
+    {"name": "names"},
+    {"name": "title"},
+)
+
+
+def match_items(
+    reading: Reading, rows: pl.DataFrame, items: pl.DataFrame, known: pl.DataFrame | None
+) -> pl.DataFrame:
+    """`rows`, by their `code` and `name`, with an `item_id`. Those that fit none or several are set aside.
+
+    Today's items come before the `known` ones, and an exact spelling before a loose one.
+    """
+    is_id = rows["code"].is_in(items["item_id"].implode()).fill_null(False)
+    if is_id.all():
+        return rows.with_columns(item_id="code")
+    open_rows = rows.filter(~is_id).select("code", "name").unique().with_columns(fits=pl.lit(0, pl.UInt32))
+    found = []
+    for spell in (lambda text: text, _loose):
+        for attempt in ATTEMPTS:
+            for catalogue in (items, known):
+                if catalogue is not None and not open_rows.is_empty():
+                    tried = _try(open_rows, catalogue, attempt, spell)
+                    found.append(tried.drop_nulls("item_id"))
+                    open_rows = tried.filter(pl.col("item_id").is_null()).drop("item_id")
+    outcome = pl.concat([*found, open_rows], how="diagonal")
+    rows = rows.join(outcome, on=["code", "name"], how="left", nulls_equal=True, maintain_order="left")
+    rows = rows.with_columns(item_id=pl.when(is_id).then("code").otherwise("item_id"))
+
+    # A name is free text, and may be "Gift for Ann Lee", so only a code is quoted.
+    code = pl.when(~pl.col("code").str.contains(PERSONAL)).then(pl.col("code").str.head(80))
+    cause = (
+        pl.when(pl.col("fits") > 1)
+        .then(pl.lit("matches several products"))
+        .otherwise(pl.lit("matches no product"))
+    )
+    reading.note(rows.filter(pl.col("item_id").is_null()).with_columns(item_id=code), cause)
+    return rows.drop_nulls("item_id").drop("fits")
+
+
+def with_former_names(items: pl.DataFrame, known: pl.DataFrame | None) -> pl.DataFrame:
+    """An order keeps the SKU and title of its day, so an item keeps all that it has had."""
+    lists = ("skus", "names")
+    if known is None or all(known[name].null_count() == len(known) for name in lists):
+        return items
+    both = items.join(known.select("item_id", *lists), on="item_id", how="left", maintain_order="left")
+    merged = (
+        pl.coalesce(pl.col(name).list.set_union(f"{name}_right").list.sort(), name, f"{name}_right")
+        for name in lists
+    )
+    return both.with_columns(merged).select(items.columns)
+
+
+def _try(
+    rows: pl.DataFrame, items: pl.DataFrame, attempt: dict[str, str], spell: Callable[[pl.Expr], pl.Expr]
+) -> pl.DataFrame:
+    """`rows` with the `item_id` that alone fits, and `fits`: the most items that any attempt has found."""
+    index = items.select("item_id", **attempt)
+    for key in attempt:
+        index = (index.explode(key) if index[key].dtype == pl.List else index).drop_nulls(key)
+    keys = {f"{key}_key": spell(pl.col(key)) for key in attempt}
+    rows = rows.with_columns(**keys)
+    candidates = (
+        index.select("item_id", **keys)
+        .join(rows, on=list(keys), how="semi")
+        .group_by(*keys)
+        .agg(pl.col("item_id").first(), count=pl.col("item_id").n_unique())
+    )
+    return rows.join(candidates, on=list(keys), how="left").select(
+        "code",
+        "name",
+        fits=pl.max_horizontal("fits", "count"),
+        item_id=pl.when(pl.col("count") == 1).then("item_id"),
+    )
+
+
+def _loose(text: pl.Expr) -> pl.Expr:
+    """Without what a spreadsheet or a keyboard changes: case, width, dashes, quotes, leading zeros."""
+    text = text.str.normalize("NFKC").str.to_lowercase().str.replace_many(["–", "—", "’"], ["-", "-", "'"])
+    return text.str.replace(r"^0*(\d+?)(?:\.0)?$", "${1}")

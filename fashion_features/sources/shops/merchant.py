@@ -1,0 +1,57 @@
+"""A Google Merchant feed: RSS, Atom, or a table under the attributes' names."""
+
+import polars as pl
+
+from fashion_features.sources.catalogue import coloured_id, joined, to_items
+from fashion_features.sources.config import ProductsConfig
+from fashion_features.sources.files.cells import Kind
+from fashion_features.sources.files.times import parse_times
+from fashion_features.sources.reading import Reading
+from fashion_features.sources.shops.sales import price_now
+from fashion_features.sources.table import Column, read_table
+
+KINDS: dict[str, Kind] = {
+    "id": "id",
+    "item_group_id": "id",
+    "title": "label",
+    "description": "prose",
+    "summary": "prose",
+    "color": "label",
+    "brand": "label",
+    "price": "number",
+    "sale_price": "number",
+    "sale_price_effective_date": "label",
+    "availability": "flag",
+    "image_link": "link",
+    "product_type": "label",
+    "google_product_category": "label",
+    "gender": "label",
+    "age_group": "label",
+}
+COLUMNS = {
+    name: Column((name, f"g:{name}", name.replace("color", "colour")), kind, required=name in ("id", "title"))
+    for name, kind in KINDS.items()
+}
+
+
+def read(reading: Reading, table: ProductsConfig) -> pl.DataFrame:
+    rows = read_table(reading, table, COLUMNS)
+    period = rows["sale_price_effective_date"].str.split_exact("/", 1).struct.unnest()
+    start, end = (
+        parse_times(side.str.strip_chars(), "year-first", reading.config.timezone) for side in period
+    )
+    rows = rows.with_columns(sale_from=start, sale_to=end).with_columns(
+        item_id=coloured_id(pl.col("item_group_id"), pl.col("color")).fill_null(pl.col("id")),
+        product_id="item_group_id",
+        colour="color",
+        category=pl.coalesce("product_type", "google_product_category"),
+        price=price_now(),
+        available="availability",
+        text=joined("title", "color", "product_type", pl.coalesce("description", "summary")),
+        image="image_link",
+        sku="id",
+        name="title",
+        gender=joined("gender", "age_group", separator=", "),
+    )
+    categories = ["product_type", "google_product_category"]
+    return to_items(reading, rows, slot_from=categories, audience_from=["gender", *categories])

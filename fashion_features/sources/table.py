@@ -1,0 +1,131 @@
+"""Reading the columns that a reader asks for, from tables of any file type."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from fashion_features.sources.config import FileConfig, ProductsConfig
+from fashion_features.sources.files.cells import LONGEST_CELL, LONGEST_PROSE, Kind, convert, tidy
+from fashion_features.sources.files.doubt import Doubt
+from fashion_features.sources.files.grid import Grid
+from fashion_features.sources.files.headers import find_column
+from fashion_features.sources.files.loading import load_grid
+from fashion_features.sources.reading import Reading
+from storage.errors import UserError, unknown
+
+TOTALS = r"(?i)^(?:(?:grand )?totals?|sum|summe|合計|総計):?$"
+UNREADABLE = {
+    "id": "was rounded by a spreadsheet; export the file again",
+    "number": "is not a number",
+    "time": "is not a date",
+    "flag": "is neither yes nor no",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    names: tuple[str, ...]  # the first that the header has is read
+    kind: Kind = "label"
+    required: bool = False
+
+
+def read_table(reading: Reading, table: FileConfig, columns: Mapping[str, Column]) -> pl.DataFrame:
+    """The rows of all the table's files: `file`, `row`, and a typed column for each key of `columns`."""
+    table = reading.config.spelled(table)
+    names = [name for column in columns.values() for name in _names(column, table)]
+    paths = reading.find(table)
+    rows = pl.concat(
+        _read_grid(reading, path, load_grid(path, table, names), table, columns) for path in paths
+    )
+    if rows.is_empty():
+        raise UserError(f"{paths[0]} holds no rows")
+    return rows
+
+
+def _read_grid(
+    reading: Reading, path: Path, grid: Grid, table: FileConfig, columns: Mapping[str, Column]
+) -> pl.DataFrame:
+    file = pl.lit(reading.name(path)).alias("file")
+    faults = pl.DataFrame(grid.faults, {"row": pl.Int64, "fault": pl.String}, orient="row")
+    reading.note(faults.with_columns(file), pl.col("fault"))
+    places = _places(path, grid.header, table, columns)
+    cells = {}
+    for key, column in columns.items():
+        found = (
+            grid.cells[str(places[key])]
+            if key in places
+            else pl.Series(dtype=pl.String).clear(len(grid.cells))
+        )
+        if found.dtype.base_type() in (pl.Struct, pl.Binary):
+            raise UserError(f"{path}: the column {grid.header[places[key]]!r} holds neither text nor numbers")
+        cells[key] = tidy(found, column.kind)
+    rows = pl.DataFrame(cells).with_columns(grid.cells["row"], file)
+    rows = rows.filter(pl.any_horizontal(pl.col(list(places)).is_not_null()))
+    if _ends_in_totals(grid):
+        rows = rows.filter(pl.col("row") != grid.cells["row"][-1])
+    for key, column in columns.items():
+        rows = _typed(
+            reading, rows, key, column.kind, grid.header[places[key]] if key in places else key, table
+        )
+    return rows
+
+
+def _names(column: Column, table: FileConfig) -> tuple[str, ...]:
+    return (table.headers[column.names[0]],) if column.names[0] in table.headers else column.names
+
+
+def _places(
+    path: Path, header: list[str], table: FileConfig, columns: Mapping[str, Column]
+) -> dict[str, int]:
+    usual = [column.names[0] for column in columns.values()]
+    for name in table.headers.keys() - set(usual):
+        raise UserError(f"{path}: in `headers`, {unknown('column', name, usual)}")
+    places = {key: find_column(header, _names(column, table)) for key, column in columns.items()}
+    for key, column in columns.items():
+        name = _names(column, table)[0]
+        if len(places[key]) > 1:
+            raise UserError(f"{path}: several columns are called {name!r}. Rename all but one.")
+        if not places[key] and (column.required or column.names[0] in table.headers):
+            # With no column found, the "header" may be a row of some customer's data.
+            cause = (
+                unknown("column", name, header)
+                if any(places.values())
+                else f"no row holds the header {name!r}."
+            )
+            raise UserError(f"{path}: {cause}")
+    return {key: found[0] for key, found in places.items() if found}
+
+
+def _ends_in_totals(grid: Grid) -> bool:
+    if len(grid.cells) < 2 or grid.cells.dtypes[0] != pl.String:
+        return False
+    return bool(grid.cells.to_series(0).tail(1).str.contains(TOTALS).item())
+
+
+def _typed(
+    reading: Reading, rows: pl.DataFrame, key: str, kind: Kind, header: str, table: FileConfig
+) -> pl.DataFrame:
+    cell = pl.col(key)
+    if rows[key].dtype == pl.String:
+        longest = LONGEST_PROSE if kind == "prose" else LONGEST_CELL
+        cause = f"{header!r} is over the limit of {longest:,} characters"
+        rows = reading.blank(rows, key, cell.str.len_chars() > longest, cause)
+    try:
+        values = convert(rows[key], kind, header, table)
+    except Doubt as doubt:
+        place = rows.filter(cell == doubt.value).row(0, named=True)
+        raise UserError(
+            f"{place['file']}, row {place['row']}: {header!r} holds {doubt.value!r}, which {doubt.readings}. "
+            f"Set {doubt.setting} under [source]."
+        ) from None
+    if values.null_count() > rows[key].null_count():
+        shown = (
+            pl.format(" ({})", cell.cast(pl.String).str.head(40))
+            if isinstance(table, ProductsConfig)
+            else pl.lit("")
+        )
+        message = pl.concat_str(pl.lit(repr(header)), shown, pl.lit(f" {UNREADABLE[kind]}"))
+        reading.note(rows.filter(cell.is_not_null() & values.is_null()), message)
+    return rows.with_columns(values.alias(key))

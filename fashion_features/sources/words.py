@@ -1,0 +1,133 @@
+"""Slots and audiences from a shop's own words. The built-in ones are in words.toml."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+
+import polars as pl
+
+from fashion_features.sources.files.headers import plain
+
+SEPARATORS = r"\s*[>,;|]\s*"  # of the steps in a category's path, and of a list's entries
+COMMON_COLOURS = (
+    "black|white|gr[ae]y|navy|blue|red|green|yellow|pink|purple|orange|brown|beige|cream|ivory|khaki|olive"
+    "|tan|camel|burgundy|charcoal|silver|gold|natural"
+    "|ブラック|ホワイト|グレー|ネイビー|ブルー|レッド|グリーン|ベージュ|ブラウン|ピンク"
+)
+_SEVERAL = r"(?:[&/,・]|\band\b)[^>]*$"  # the last step names several things: "Tops & Dresses"
+_AFTER_NOUN = r"(?i)\s(?:in|with|for|w/)\s.*"  # "Dress with belt" is a dress
+_LETTERS = {"f": "women", "w": "women", "m": "men", "u": "any", "any": "any"}
+
+
+def find_slots(
+    categories: Sequence[pl.Series], title: pl.Series, tags: pl.Series, own: Mapping[str, str]
+) -> pl.Series:
+    """The config's `own` names win, then a sure word in a category or the title, then a hint, then a tag."""
+    nouns = title.str.replace(_AFTER_NOUN, "")
+    steps: list[tuple[pl.Series, Callable[[pl.Series], pl.Series]]] = [
+        *((column, lambda values: _listed(values, own)) for column in (*categories, tags) if own),
+        *((column, sure_slots) for column in (*categories, nouns, title)),
+        *((column, _likely_slots) for column in (nouns, *categories)),
+        (tags, sure_slots),
+        (tags, _likely_slots),
+    ]
+    return _first_found(steps, len(title), "other")
+
+
+def find_audiences(columns: Sequence[pl.Series], title: pl.Series, own: Mapping[str, str]) -> pl.Series:
+    """The first column that names an audience decides. A title counts only with "men's" and the like."""
+    owner = title.str.extract(
+        r"(?i)(\b(?:wom[ae]n|men|kid|children)['’]?s\b|\bfor (?:wo)?men\b|メンズ|レディース|キッズ)"
+    )
+    steps: list[tuple[pl.Series, Callable[[pl.Series], pl.Series]]] = [
+        *((column, lambda values: _listed(values, own)) for column in columns if own),
+        *((column, _audiences) for column in (*columns, title.str.extract("(ウィメンズ)"), owner)),
+    ]
+    return _first_found(steps, len(title), "any")
+
+
+def sure_slots(values: pl.Series) -> pl.Series:
+    """The last word decides: it is a phrase's noun ("shirt dress"), and a path's finest step."""
+    values = values.str.replace(r"(?i)^home\s*>", "")  # a breadcrumb's start, not homeware
+    last_step = _meanings(values.str.replace(r"^.*>", ""), "slots")
+    is_mixed = values.str.contains(_SEVERAL) & (last_step.list.n_unique() > 1)
+    by_word = pl.when(~is_mixed).then(_meanings(values, "slots").list.last())
+    by_number = values.replace_strict(_words("google"), default=None, return_dtype=pl.String)
+    # "Underwear & Socks > Socks" is left to its last step.
+    banned = _meanings(values.str.replace_all(r"[^>]*&[^>]*>", ""), "never_worn").list.last()
+    return pl.select(pl.coalesce(by_number, banned, by_word)).to_series()
+
+
+def _likely_slots(values: pl.Series) -> pl.Series:
+    return _meanings(values, "slots").list.first().fill_null(_meanings(values, "hints").list.last())
+
+
+def _audiences(values: pl.Series) -> pl.Series:
+    named = pl.lit(_meanings(values, "audiences"))
+    by_word = (
+        pl.when(named.list.contains("children"))
+        .then(pl.lit("children"))
+        .when(named.list.n_unique() > 1)
+        .then(pl.lit("any"))
+        .otherwise(named.list.first())
+    )
+    by_letter = (
+        values.str.to_lowercase()
+        .str.extract("^([^,]*)")
+        .replace_strict(_LETTERS, default=None, return_dtype=pl.String)
+    )
+    return pl.select(by_word.fill_null(by_letter)).to_series()
+
+
+def _listed(values: pl.Series, own: Mapping[str, str]) -> pl.Series:
+    """What the config says of the whole value, else of its last step or entry that the config names."""
+    meanings = {plain(name): meaning for name, meaning in own.items()}
+
+    def look_up(value: str) -> str | None:
+        names = [value, *reversed(value.split(", ")), *reversed(re.split(SEPARATORS, value))]
+        return next(filter(None, (meanings.get(plain(name)) for name in names)), None)
+
+    return pl.Series([look_up(value) for value in values], dtype=pl.String)
+
+
+def _first_found(
+    steps: Sequence[tuple[pl.Series, Callable[[pl.Series], pl.Series]]], length: int, default: str
+) -> pl.Series:
+    """Each step sees only the distinct values of the rows still open, so a large catalogue costs little."""
+    found = pl.Series(dtype=pl.String).clear(length)
+    for column, interpret in steps:
+        values = column.filter(found.is_null()).drop_nulls().unique()
+        if len(values):
+            meanings = column.replace_strict(values, interpret(values), default=None, return_dtype=pl.String)
+            found = found.fill_null(meanings)
+    return found.fill_null(default)
+
+
+def _meanings(values: pl.Series, table: str) -> pl.Series:
+    """For each value, what its words of that table mean, in their order. The longest phrase wins."""
+    words = {**dict.fromkeys(_words("ignored")), **_words(table)}
+    spaced = (
+        values.str.normalize("NFKC")
+        .str.to_lowercase()
+        .str.replace_all(r"['’]", "")
+        .str.replace_all(r"[-_\s]+", " ")
+        .str.replace_all(r"[a-zà-ÿ]+", "<${0}>")
+    )
+    marked = {re.sub(r"[a-z]+", r"<\g<0>>", word): meaning for word, meaning in words.items()}
+    longest_first = sorted(marked, key=len, reverse=True)
+    found = spaced.str.extract_many(longest_first, leftmost=True)
+    return found.list.eval(pl.element().replace_strict(marked, return_dtype=pl.String).drop_nulls())
+
+
+@cache
+def _words(table: str) -> dict[str, str]:
+    tables = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
+    listed = {word.strip(): meaning for meaning, words in tables[table].items() for word in words.split(",")}
+    plurals = {
+        word + ("es" if word.endswith(("s", "ch", "sh")) else "s"): meaning
+        for word, meaning in listed.items()
+        if word.isascii() and not word.isdigit()
+    }
+    return plurals | listed

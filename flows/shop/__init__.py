@@ -1,0 +1,1 @@
+"""What stands behind `fashion init`, `check` and `forget`."""

@@ -1,0 +1,81 @@
+"""A first config file, from what the files look like."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from fashion_features.sources.guessing import Guess
+
+TABLES = ("products", "orders", "outfits")
+MEANINGS = {
+    "path": "relative to this file",
+    "photo_base": "where the table's photo names start",
+    "photo_folders": "photos may lie here too",
+    "file": 'a name, a pattern such as "export_*.csv", or a list',
+    "id": "one product in one colour",
+    "product": "shared by a product's colours",
+    "sku": "what orders may call the item",
+    "category": "gives the slot; see [source.slots]",
+    "audience": "women, men or children",
+    "text": "what the text encoder reads",
+    "image": "a path or a URL",
+    "item": "an item's id, SKU or title",
+    "user": "an email or a name is hashed",
+    "status": "cancelled and refunded lines do not count",
+}
+START = """\
+# Written by `fashion init`. `fashion check` shows what is understood.
+store = "store"  # relative to the working folder
+"""
+OPTIONS = """\
+# max_age = "36h"  # an older export fails the refresh
+# timezone = "Europe/Berlin"  # of times that name none; left out, UTC
+# decimal = ","  # decides a price like 1.299
+# date_order = "day-first"  # or "month-first": decides a date like 01/02/2024
+# allow_hosts = ["photos.internal"]  # photo hosts that may have a private address
+"""
+END = """
+# Your own category names, where the built-in words fail. The slots are top, bottom, outerwear, full-body,
+# shoes, bag, accessory and other.
+[source.slots]
+# "Kimonos" = "outerwear"
+
+# The encoders. These are the defaults, and text = [] turns a stage off.
+# [features]
+# image = ["resnet50"]
+# text = ["minilm"]
+"""
+
+
+def config_text(guess: Guess, folder: Path) -> str:
+    """The text of a config file that lies in `folder`."""
+    path = Path(guess.source["path"])
+    near = path.is_relative_to(folder.parent) and folder.parent != Path(folder.anchor)
+    source = {**guess.source, "path": os.path.relpath(path, folder) if near else str(path)}
+    tables = {name: source.pop(name) for name in TABLES if name in source}
+    sections = [_section(f"source.{name}", keys) for name, keys in tables.items()]
+    return "".join([START, _section("source", source), OPTIONS, *sections, END])
+
+
+def describe_guess(guess: Guess) -> list[str]:
+    lines = [f"Format: {guess.source['format']}"]
+    for name in TABLES:
+        if keys := dict(guess.source.get(name, {})):
+            lines.append(f"{name.capitalize()}: {', '.join(keys.pop('file'))}")
+            lines += [f"  {key}: {_toml(key, columns)}" for key, columns in keys.items()]
+    return lines + guess.notes
+
+
+def _section(name: str, keys: dict[str, Any]) -> str:
+    lines = (
+        f"{key} = {_toml(key, value)}" + f"  # {MEANINGS.get(key)}" * (key in MEANINGS)
+        for key, value in keys.items()
+    )
+    return f"\n[{name}]\n" + "".join(f"{line}\n" for line in lines)
+
+
+def _toml(key: str, value: str | list[str]) -> str:
+    """JSON's strings and lists are TOML's too."""
+    value = value[0] if isinstance(value, list) and len(value) == 1 and key == "file" else value
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
