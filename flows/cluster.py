@@ -1,12 +1,114 @@
-"""Where the shards are encoded."""
+"""Spreading the encoding jobs over Dask workers."""
 
-from collections.abc import Iterator
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from threading import Lock
+from typing import Any
 
+from fashion_features.embedding import Spread
 from fashion_features.encoders.config import ComputeConfig
-from flows.refresh import Spread
+from fashion_features.encoders.devices import choose_device, count_cores
+
+PATIENCE = 120  # seconds without a scheduler, or without any worker, before the stage fails
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}  # Dask's default is every interface
+OWN_CORES = "FASHION_WORKER_CORES"
+
+log = logging.getLogger(__name__)
+_ONE_AT_A_TIME = Lock()
+
+
+def spread_for(compute: ComputeConfig) -> Spread:
+    """Like `map`, in any order. A cluster is started or reached only when there is work for it."""
+    return partial(_spread, compute) if compute.scheduler or compute.workers else map
+
+
+def _spread(compute: ComputeConfig, function: Callable[[Any], Any], jobs: Sequence[Any]) -> Iterator[Any]:
+    if len(jobs) == 1 and not compute.scheduler:  # done before a worker would have started
+        yield function(jobs[0])
+        return
+    from distributed import wait
+
+    with _client(compute, len(jobs)) as client:
+        # Dask gives a dead worker's jobs to the others. As a partial, a job is opaque to Dask's own walk.
+        pending = {client.submit(_alone, partial(function, job), pure=False) for job in jobs}
+        while pending:
+            try:
+                finished, pending = wait(pending, timeout=PATIENCE, return_when="FIRST_COMPLETED")
+            except TimeoutError:
+                if not client.nthreads():
+                    raise ConnectionError(
+                        f"the Dask scheduler {client.scheduler.address} has no workers"
+                    ) from None
+                continue
+            yield from (future.result() for future in finished)
+
+
+def _alone(job: Callable[[], Any]) -> Any:
+    """A worker's threads share its one model, and a job keeps all its cores or its GPU busy."""
+    if OWN_CORES in os.environ and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, map(int, os.environ[OWN_CORES].split(",")))
+    with _ONE_AT_A_TIME:
+        return job()
 
 
 @contextmanager
-def spreading(compute: ComputeConfig) -> Iterator[Spread]:
-    yield map
+def _client(compute: ComputeConfig, jobs: int) -> Iterator[Any]:
+    from distributed import Client
+
+    if compute.scheduler:
+        with Client(compute.scheduler, timeout=PATIENCE) as client:
+            yield client
+    else:
+        with local_cluster(compute, jobs) as cluster, Client(cluster) as client:
+            yield client
+
+
+@contextmanager
+def local_cluster(compute: ComputeConfig, jobs: int) -> Iterator[Any]:
+    import dask
+    from distributed import Nanny, Scheduler, SpecCluster
+
+    shares = worker_environments(min(compute.workers or 1, jobs), _gpus(compute.device), _cores())
+    log.info("Starting %d Dask workers", len(shares))
+    options = {
+        **LOOPBACK,
+        "nthreads": 1,
+        "memory_limit": 0,
+        "dashboard": False,
+        "silence_logs": logging.ERROR,
+    }
+    workers = {name: {"cls": Nanny, "options": {**options, "env": env}} for name, env in enumerate(shares)}
+    scheduler = {"cls": Scheduler, "options": {**LOOPBACK, "port": 0, "dashboard": False}}
+    # Dask would set each library's threads to one, in the workers and in this process too.
+    with (
+        dask.config.set({"distributed.nanny.pre-spawn-environ": {}}),
+        SpecCluster(workers, scheduler, silence_logs=logging.ERROR) as cluster,
+    ):
+        yield cluster
+
+
+def worker_environments(workers: int, gpus: Sequence[str], cores: Sequence[int]) -> list[dict[str, str]]:
+    """Each worker gets its share of the cores. Where there are GPUs, no two workers share one."""
+    places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus[:workers]] or [{}] * workers
+    shares = [cores[number % len(cores) :: len(places)] for number in range(len(places))]
+    return [
+        {**place, OWN_CORES: ",".join(map(str, share)), "OMP_NUM_THREADS": str(len(share))}
+        for place, share in zip(places, shares, strict=True)
+    ]
+
+
+def _cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else list(range(count_cores()))
+
+
+def _gpus(device: str) -> list[str]:
+    """What CUDA_VISIBLE_DEVICES is for each worker."""
+    if choose_device(device) == "cpu":
+        return []
+    import torch
+
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(torch.cuda.device_count())))
+    return [visible] if ":" in device else visible.split(",")  # a named card must keep its number

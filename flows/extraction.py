@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
-from flows.cluster import spreading
 from flows.config import Config
 from flows.refresh import Refresh
 from flows.stages.encoding import embed_images, embed_texts
@@ -42,10 +41,10 @@ def extract(
 ) -> dict[str, Any]:
     """Refresh the store and return the run's summary. Prefect passes a `run_stage` that makes each a task."""
     started, store = monotonic(), FeatureStore(config.store)
-    with writing(store) as writer, _noting_outcome(store), spreading(config.compute) as spread:
+    with writing(store) as writer, _noting_outcome(store):
         repaired = repair(writer)
         last = store.snapshot() if store.current_id() else None
-        run = Refresh(config, writer, spread, accept_changes, rebuild, last, summary={"repaired": repaired})
+        run = Refresh(config, writer, accept_changes, rebuild, last, summary={"repaired": repaired})
         try:
             for stage in STAGES:
                 run_stage(stage, run)

@@ -1,6 +1,5 @@
 """A refresh in progress: what its stages read, and where they leave their results."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,16 +13,13 @@ from storage.schemas import TABLES
 from storage.spares import HISTORY
 from storage.writer import StoreWriter
 
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
-
 
 @dataclass
 class Refresh:
-    """A stage may be run again after a fault, so it only sets fields, and never adds to what it set before."""
+    """A stage may be run again after a fault, so it sets its results and never appends to them."""
 
     config: Config
     writer: StoreWriter
-    spread: Spread
     accept_changes: bool
     rebuild: bool
     last: Snapshot | None  # the live snapshot, until it is replaced

@@ -22,7 +22,8 @@ def verify(store: FeatureStore) -> dict[str, str]:
     manifests, current = store.manifests(), store.current_id()
     damage = {f"snapshots/{name}.json": "can't be read" for name in manifests if not manifests[name]}
     if manifests and current not in manifests and current == store.current_id():
-        damage["CURRENT"] = "names no snapshot"
+        is_id = current in _spared_ids(store)
+        damage |= {f"snapshots/{current}.json": "is missing"} if is_id else {"CURRENT": "names no snapshot"}
     for name in sorted({name for manifest in manifests.values() if manifest for name in manifest.files()}):
         if not is_whole(path := store.root / name):
             users = (key for key, manifest in manifests.items() if manifest and name in manifest.files())
@@ -74,8 +75,7 @@ def _delete_damaged(writer: StoreWriter) -> list[str]:
 def _restore_current(writer: StoreWriter) -> list[str]:
     """Make `CURRENT` name a manifest that can be read: the spare one, or else the newest."""
     store, restored = writer.store, []
-    spared = sorted(path.name.partition(".")[0] for path in (store.root / "spares").glob(f"*.json{SUFFIX}"))
-    manifests, current = store.manifests(), store.current_id()
+    spared, manifests, current = _spared_ids(store), store.manifests(), store.current_id()
     for snapshot_id in spared:
         path = store.manifest_path(snapshot_id)
         if not manifests.get(snapshot_id):
@@ -90,6 +90,10 @@ def _restore_current(writer: StoreWriter) -> list[str]:
         writer.make_current([*whole, *(name for name in spared if name in whole)][-1])
         restored.append("CURRENT")
     return restored
+
+
+def _spared_ids(store: FeatureStore) -> list[str]:
+    return sorted(path.name.partition(".")[0] for path in (store.root / "spares").glob(f"*.json{SUFFIX}"))
 
 
 def _stamp(path: Path) -> str:

@@ -1,14 +1,18 @@
 """The commands that refresh and inspect the store."""
 
 import json
-from typing import Annotated
+import os
+from contextlib import nullcontext
+from typing import Annotated, Any
 
 import typer
 
 from flows.commands.options import DEFAULT_CONFIG, AsJson, ConfigFile
 from flows.config import load_config
+from flows.nightly.server import configure_prefect, own_server
 from flows.status import describe_run, describe_status, store_status
 from storage import FeatureStore, UserError
+from storage.files import content_key
 from storage.repair import verify as find_damage
 from storage.spares import keep_spares
 from storage.writer import writing
@@ -33,7 +37,7 @@ def extract(
     from flows import extraction
 
     summary = extraction.extract(load_config(config), accept_changes=accept_changes, rebuild=rebuild)
-    print(json.dumps(summary) if as_json else "\n".join(describe_run(summary)))
+    _print_run(summary, as_json)
 
 
 def status(config: ConfigFile = DEFAULT_CONFIG, verify: Verify = False, as_json: AsJson = False) -> None:
@@ -63,3 +67,33 @@ def rollback(config: ConfigFile = DEFAULT_CONFIG) -> None:
         undone, live = writer.roll_back()
         keep_spares(store)
     print(f"Snapshot {live} is live again, in place of {undone}. Mend the export before the next refresh.")
+
+
+def flow(
+    config: ConfigFile = DEFAULT_CONFIG,
+    accept_changes: AcceptChanges = False,
+    rebuild: Rebuild = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run `extract` once as a Prefect flow: on the server in PREFECT_API_URL, or on an embedded one."""
+    configure_prefect("embedded", load_config(config).schedule.port)
+    from flows.nightly.extract_features import extract_features
+    from flows.nightly.tasks import run_flow
+
+    parameters = {"config": str(config.resolve()), "accept_changes": accept_changes, "rebuild": rebuild}
+    _print_run(run_flow(extract_features, **parameters), as_json)
+
+
+def schedule(config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Refresh the store every night until stopped. Starts a Prefect server unless PREFECT_API_URL names one."""
+    settings = load_config(config)
+    needs_server = not os.environ.get("PREFECT_API_URL")
+    configure_prefect(f"schedule-{content_key(bytes(settings.store.resolve()))[:8]}", settings.schedule.port)
+    with own_server(settings.schedule.port) if needs_server else nullcontext():
+        from flows.nightly.deployments import serve_flows
+
+        serve_flows(config, settings, needs_server)
+
+
+def _print_run(summary: dict[str, Any], as_json: bool) -> None:
+    print(json.dumps(summary) if as_json else "\n".join(describe_run(summary)))

@@ -5,7 +5,8 @@ from pathlib import Path
 import polars as pl
 
 from fashion_features.embedding import embed
-from fashion_features.text.cleaning import clean_texts
+from fashion_features.text.cleaning import clean_texts, refusals
+from flows.cluster import spread_for
 from flows.refresh import Refresh
 from flows.stages.reading import guard_photos
 from storage.files import content_key, file_key
@@ -42,7 +43,8 @@ def embed_texts(run: Refresh) -> None:
     run.summary["texts_encoded"], faults = _embed(run, "text", inputs)
 
     cause = pl.col("text_key").replace_strict(faults, default=None, return_dtype=pl.String)
-    run.rejected["texts"] = conform(today.with_columns(cause=cause).drop_nulls("cause"), TABLES["rejected"])
+    refused = today.with_columns(cause=pl.coalesce(refusals(items["text"]), cause))
+    run.rejected["texts"] = conform(refused.drop_nulls("cause"), TABLES["rejected"])
     run.tables["texts"] = today.with_columns(text_key=pl.when(cause.is_null()).then("text_key"))
 
 
@@ -58,7 +60,8 @@ def _embed(run: Refresh, modality: Modality, inputs: pl.DataFrame) -> tuple[int,
         return 0, {}
     previous = run.vectors.get(modality) or (run.last.encoders() if run.last else [])
     inputs = inputs.drop_nulls().unique("key", keep="first", maintain_order=True)
-    embedded = embed(run.writer, modality, inputs, config.features, config.compute, previous, run.spread)
+    spread = spread_for(config.compute)
+    embedded = embed(run.writer, modality, inputs, config.features, config.compute, previous, spread)
     run.vectors[modality] = embedded.vectors
     return embedded.encoded, embedded.faults
 

@@ -1,0 +1,75 @@
+"""What `fashion schedule` serves."""
+
+import asyncio
+import os
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from prefect import get_client
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
+from prefect.runner import Runner
+from prefect.schedules import Cron
+from prefect.states import Crashed
+from prefect.types.entrypoint import EntrypointType
+
+from flows.config import Config
+from flows.nightly.extract_features import extract_features
+from storage import UserError
+
+
+def scheduled_flows(config: Config) -> list[tuple[Any, str]]:
+    """Each flow with its cron line. A flow takes the config file's path as its parameter `config`."""
+    return [(extract_features, config.schedule.nightly_cron())]
+
+
+def serve_flows(path: Path, config: Config, own_server: bool) -> None:
+    """Serve until stopped."""
+    url, zone = os.environ["PREFECT_API_URL"], config.schedule.timezone
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise UserError(f"no Prefect server answers at PREFECT_API_URL={url} ({error}).")
+        if own_server:
+            _mark_killed_runs(client, [flow.name for flow, _ in scheduled_flows(config)])
+
+    # The runner's own limit dies with it. A limit on the server would outlive a killed run and block the next.
+    runner = Runner(limit=1, pause_on_shutdown=False)
+    lines = [f"Prefect's UI: {url.removesuffix('/api')}"] if own_server else []
+    for flow, cron in scheduled_flows(config):
+        runner.add_deployment(_deployment(flow, cron, zone, path))
+        prefect = Path(sys.executable).with_name("prefect")
+        command = shlex.join([str(prefect), "deployment", "run", f"{flow.name}/{flow.name}", "--watch"])
+        lines += [
+            f"{flow.name} runs at cron '{cron}', {zone}. To run it now:",
+            f"  PREFECT_API_URL={url} {command}",
+        ]
+    print("\n".join(lines), flush=True)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(runner.start())
+
+
+def _deployment(flow: Any, cron: str, zone: str, path: Path) -> Any:
+    try:
+        schedule = Cron(cron, timezone=zone, slug=flow.name)
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from None
+    # By module, or each run would begin by copying the working folder, with the store in it.
+    return flow.to_deployment(
+        flow.name,
+        schedule=schedule,
+        parameters={"config": str(path.resolve())},
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )
+
+
+def _mark_killed_runs(client: Any, names: list[str]) -> None:
+    """The server has only just started, so a run that it shows as running died with the last one."""
+    unfinished = FlowRunFilter(state={"type": {"any_": ["PENDING", "RUNNING"]}})
+    for run in client.read_flow_runs(
+        flow_filter=FlowFilter(name={"any_": names}), flow_run_filter=unfinished
+    ):
+        client.set_flow_run_state(
+            run.id, Crashed(message="It was killed together with the schedule."), force=True
+        )

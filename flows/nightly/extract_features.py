@@ -1,0 +1,44 @@
+"""The flow `extract-features`: `fashion extract`, with each stage as a task."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+from prefect.states import Failed
+
+from flows.config import load_config
+from flows.extraction import Stage, extract
+from flows.nightly.tasks import run_as_task
+from flows.refresh import Refresh
+from flows.status import describe_run
+from storage import UserError
+
+NAME = "extract-features"
+
+
+@flow(name=NAME, persist_result=False)
+def extract_features(config: str, accept_changes: bool = False, rebuild: bool = False) -> Any:
+    """Bring the feature store up to date with the export. The config file is read anew for each run."""
+    try:
+        summary = extract(
+            load_config(Path(config)), accept_changes=accept_changes, rebuild=rebuild, run_stage=_as_task
+        )
+    except Exception as error:
+        leave_summary(NAME, "The refresh failed", [str(error)])
+        if isinstance(error, UserError):
+            return Failed(message=str(error))
+        raise
+    leave_summary(NAME, "The store is up to date", describe_run(summary))
+    return summary
+
+
+def leave_summary(key: str, heading: str, lines: list[str]) -> None:
+    """Show `lines` with the run in Prefect's UI. As a code block, so that a shop's text is never markup."""
+    block = "\n".join(f"    {line}" for line in "\n".join(lines).splitlines())
+    create_markdown_artifact(f"# {heading}\n\n{block}", key=key, description=heading)
+
+
+def _as_task(stage: Stage, run: Refresh) -> None:
+    run_as_task(stage.__name__.replace("_", "-"), partial(stage, run), run.config.schedule.retry_seconds)

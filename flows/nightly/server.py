@@ -1,0 +1,94 @@
+"""Prefect's settings, and a server on loopback that lives as long as the process that started it."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Thread
+
+from storage import UserError
+
+HOST = "127.0.0.1"
+STARTUP_SECONDS = 300  # the first start builds a database, which can take a minute on busy cores
+
+
+def configure_prefect(name: str, port: int) -> None:
+    """Set what the user has not. Without a server of theirs, Prefect's files go to a state folder `name`."""
+    settings = {
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "DO_NOT_TRACK": "1",
+        "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+        "PREFECT_LOGGING_EXTRA_LOGGERS": "fashion_features,fashion_models,flows,storage",
+        "PYTHONSAFEPATH": "1",  # a folder named `flows` beside the config must not hide this package
+    }
+    if not os.environ.get("PREFECT_API_URL"):
+        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+        home = Path(os.environ.get("PREFECT_HOME") or state / "fashion-compatibility" / name)
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings |= {
+            "PREFECT_HOME": str(home),
+            "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
+            "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+            "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": str(STARTUP_SECONDS),
+            # By default any page in the user's browser could drive the server.
+            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"http://{HOST}:{port},http://localhost:{port}",
+        }
+        # A proxy that the environment names can't reach this machine's loopback.
+        bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+        os.environ["no_proxy"] = ",".join(filter(None, [bypassed, HOST]))  # noqa: SIM112
+    for key, value in settings.items():
+        os.environ.setdefault(key, value)
+
+
+@contextmanager
+def own_server(port: int) -> Iterator[None]:
+    """Run a server and point PREFECT_API_URL at it. The port is bound here, so no stranger can be meant."""
+    import httpx
+
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        raise UserError(
+            f"can't listen on {HOST}:{port}: {os.strerror(error.errno or 0)}. If a Prefect server runs there, "
+            f"set PREFECT_API_URL=http://{HOST}:{port}/api to use it. Otherwise change [schedule] port."
+        ) from None
+    os.environ["PREFECT_API_URL"] = url = f"http://{HOST}:{port}/api"
+    with listener:
+        command = [sys.executable, "-m", __name__, str(listener.fileno())]
+        # In its own session, so that after Ctrl-C it is still there to record how the runs ended.
+        server = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=sys.stderr,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+        )
+    with server:  # leaving closes its input and waits for it
+        try:
+            httpx.get(f"{url}/health", timeout=STARTUP_SECONDS).raise_for_status()
+        except httpx.HTTPError as error:
+            raise UserError(
+                f"the Prefect server did not start ({error}). Its own messages are above."
+            ) from None
+        yield
+
+
+def _serve(descriptor: int) -> None:
+    def stop_with_parent() -> None:
+        os.read(0, 1)  # returns when the parent closes the pipe, or is killed
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    Thread(target=stop_with_parent, daemon=True).start()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    config = uvicorn.Config(create_app(final=True), log_level="warning", timeout_graceful_shutdown=5)
+    uvicorn.Server(config).run(sockets=[socket.socket(fileno=descriptor)])
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]))
