@@ -59,8 +59,9 @@ def embed(
         shards = writer.usable_shards(description.fingerprint, old.shards if old else ())
         known = [pl.Series(list(faults), dtype=pl.String), *(read_keys(writer.root / s) for s in shards)]
         missing = inputs.join(pl.concat(known).to_frame("key"), on="key", how="anti")
+        device = "cpu" if description.is_for_cpu else compute.device
         scales = old.scales if old else None
-        for done in _run(_jobs(description, writer.root, compute.device, missing), config.name, spread):
+        for done in _run(_jobs(description, writer.root, device, missing), config.name, spread):
             shards += [done.shard] if done.shard else []
             scales = done.scales
             encoded.update(done.keys)
@@ -71,7 +72,7 @@ def embed(
                 modality=modality,
                 fingerprint=description.fingerprint,
                 description=description.model_dump(mode="json"),
-                scales=scales or _scales(description, writer.root, compute.device),
+                scales=scales or _scales(description, writer.root, device),
                 shards=tuple(dict.fromkeys(shards)),
                 assets=(description.asset,) if description.asset else (),
             )

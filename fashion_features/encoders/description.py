@@ -44,6 +44,10 @@ class Description(Record):
         return content_key(json.dumps(identity).encode())[:16]
 
     @property
+    def is_for_cpu(self) -> bool:
+        return self.precision == "int8" or self.family == "word2vec"
+
+    @property
     def needs_asset(self) -> bool:
         return self.precision == "int8" or (self.family == "word2vec" and self.model is None)
 

@@ -13,6 +13,8 @@ from storage.errors import UserError
 from storage.files import file_key
 from storage.records import Record
 
+_imported: dict[str, str] = {}  # each module's digest when this process first used it
+
 
 class Code(Record):
     folder: str  # the working folder of the run, where the module is looked for after Python's own path
@@ -43,11 +45,13 @@ class Plugin:
                 f"the encoder {import_path} has changed since the store's vectors were made with it"
             )
         module, _, name = import_path.partition(":")
-        kind = getattr(import_module(module), name, None)
-        if not hasattr(kind, "encode") or kind is None:
+        if _imported.setdefault(module, code.digest) != code.digest:  # a Dask worker outlives an edit
             raise UserError(
-                f"the encoder {import_path}: {module} has no class {name!r} with a method `encode`"
+                f"the encoder {import_path} has changed since it was imported. Restart this process."
             )
+        kind: Any = getattr(import_module(module), name, None)
+        if not hasattr(kind, "encode"):
+            raise UserError(f"the encoder {import_path}: the module has no such class with a method `encode`")
         self._name = import_path
         self._encoder = kind(model=model, device=device)
         self.scales = tuple(map(int, getattr(self._encoder, "scales", ())))

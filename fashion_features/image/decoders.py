@@ -44,9 +44,8 @@ class Decoders:
 
     def _start(self) -> subprocess.Popen:
         code = f"import sys; sys.path = {list(map(str, sys.path))!r}; from {__name__} import serve; serve()"
-        process = subprocess.Popen(
-            [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
+        pipe = subprocess.PIPE
+        process = subprocess.Popen([sys.executable, "-c", code], stdin=pipe, stdout=pipe, pipesize=2**20)
         weakref.finalize(self, _stop, process)
         return process
 

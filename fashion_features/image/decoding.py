@@ -6,13 +6,17 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from storage.errors import UserError
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 120_000_000  # above a 108-megapixel phone's
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
+# A JPEG is decoded at a half, a quarter or an eighth of its size while that leaves this many times the
+# side asked for. Any coarser, and a ResNet's vectors fall below a cosine of 0.999 to the full photo's.
+HEADROOM = 4
 UNREACHABLE = "the file can't be read"
 
 # Pillow warns below MAX_PIXELS, which is checked here.
@@ -23,10 +27,10 @@ class BadPhoto(UserError):
     """The message is the cause alone."""
 
 
-def open_photo(path: Path | str, at_least: int | None = None) -> Image.Image:
-    """The photo in RGB. With `at_least`, a large JPEG may come scaled down, to no side shorter than that."""
+def open_photo(path: Path | str) -> Image.Image:
+    """The photo in RGB, at its full size."""
     try:
-        return decode_photo(read_photo(Path(path)), at_least)
+        return decode_photo(read_photo(Path(path)))
     except BadPhoto as error:
         raise UserError(f"{path}: {error}") from None
 
@@ -42,18 +46,19 @@ def read_photo(path: Path) -> bytes:
         raise BadPhoto(f"{UNREACHABLE} ({error.strerror})") from None
 
 
-def decode_photo(content: bytes, at_least: int | None = None) -> Image.Image:
+def decode_photo(content: bytes, side: int | None = None) -> Image.Image:
+    """With `side`, the whole photo squeezed into a square: a crop would cut off collars and hems."""
     _register_formats()
     too_large = f"over the limit of {MAX_PIXELS:,} pixels for a photo"
     try:
         photo: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
         if photo.width * photo.height > MAX_PIXELS:
             raise BadPhoto(f"{photo.width} x {photo.height} is {too_large}")
-        if at_least:
-            photo.draft(None, (at_least, at_least))
+        box = _scale_down(photo, HEADROOM * side) if side and isinstance(photo, JpegImageFile) else None
         photo.load()
         ImageOps.exif_transpose(photo, in_place=True)
-        return _as_shown(photo)
+        photo = _as_shown(photo)
+        return photo.resize((side, side), Image.Resampling.BILINEAR, box) if side else photo
     except (BadPhoto, MemoryError):
         raise
     except Image.DecompressionBombError:
@@ -70,6 +75,19 @@ def _register_formats() -> None:
 
     Image.init()
     register_heif_opener()
+
+
+def _scale_down(photo: JpegImageFile, at_least: int) -> tuple[float, float, float, float] | None:
+    """Have the JPEG decoded smaller. That rounds its size up, so return the upright picture's true box."""
+    draft = photo.draft(None, (at_least, at_least))
+    if draft is None:
+        return None
+    sides = [(photo.width, draft[1][2]), (photo.height, draft[1][3])]
+    orientation = photo.getexif().get(ExifTags.Base.Orientation)
+    (columns, width), (rows, height) = sides[::-1] if orientation in (5, 6, 7, 8) else sides
+    left = columns - width if orientation in (2, 3, 6, 7) else 0
+    top = rows - height if orientation in (3, 4, 7, 8) else 0
+    return left, top, left + width, top + height
 
 
 def _as_shown(photo: Image.Image) -> Image.Image:
@@ -103,12 +121,19 @@ def _eight_bits(photo: Image.Image) -> Image.Image:
 
 @lru_cache(maxsize=16)
 def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for a profile that is broken or made for another mode: viewers ignore those."""
+    """None for an sRGB profile, and for one that is broken or for another mode, which viewers ignore."""
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         # Without its one-pixel cache, a transform is safe to share between threads.
-        return ImageCms.buildTransform(
+        transform = ImageCms.buildTransform(
             source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE
         )
     except (OSError, ImageCms.PyCMSError):
         return None
+    colours = np.mgrid[0:256:51, 0:256:51, 0:256:51].T.reshape(1, -1, 3)
+    if (
+        mode == "RGB"
+        and np.abs(transform.apply(Image.fromarray(colours.astype(np.uint8))) - colours).max() <= 1
+    ):
+        return None
+    return transform

@@ -31,7 +31,7 @@ def load_photo_encoder(description: Description, root: Path, device: str) -> Enc
     side = SIDE
     if description.family == "clip":  # its position embeddings fit one size
         side = json.loads((folder / "config.json").read_bytes())["vision_config"].get("image_size", SIDE)
-    if device != "cpu" and description.precision != "int8":
+    if device != "cpu":
         from fashion_features.image.gpu import GpuPhotoEncoder
 
         return GpuPhotoEncoder(_build(description.family, folder, side), device)

@@ -9,7 +9,8 @@ import polars as pl
 from fashion_features.encoders.config import FeaturesConfig
 from fashion_features.text.rules import RULES
 
-MAX_CHARACTERS = 10_000  # far past any encoder's token limit, far short of what crashes MeCab
+MAX_CHARACTERS = 1_000_000  # of a text as it comes, with its markup and any pictures pasted into it
+KEPT_CHARACTERS = 10_000  # of a cleaned one: far past any token limit, far short of what crashes MeCab
 CHUNK = 250_000  # texts at a time, which bounds the memory of the copies between steps
 
 _HIDDEN = r"(?is)<!--.*?-->|<script\b.*?</script\s*>|<style\b.*?</style\s*>"
@@ -36,7 +37,7 @@ def clean_texts(
     rules = {kind: [] for kind in RULES} if config.built_in == "none" else kept
 
     def clean(chunk: pl.Series) -> pl.Series:
-        chunk = _plain(chunk)
+        chunk = _plain(chunk.set(refusals(chunk).is_not_null(), None))
         for pattern in config.phrases:
             chunk = chunk.str.replace_all(_any([pattern]), " ")
         chunk = _drop_sentences(chunk, config.sentences, keep=())
@@ -44,12 +45,19 @@ def clean_texts(
             chunk = chunk.str.replace_all(_any(rules["phrases"]), " ")
         chunk = _drop_sentences(chunk, rules["sentences"], rules["keep"])
         chunk = chunk.str.replace_all(r"\s{2,}|[\s--[ ]]", " ").str.strip_chars()
-        chunk = chunk.str.head(MAX_CHARACTERS)
+        chunk = chunk.str.head(KEPT_CHARACTERS)
         return chunk.set(~chunk.str.contains(r"[\p{L}\p{N}]").fill_null(False), None)
 
     texts = texts.cast(pl.String)
     chunks = [clean(texts.slice(start, CHUNK)) for start in range(0, len(texts), CHUNK)]
     return pl.concat(chunks or [texts]).alias(texts.name), {"rules": kept}
+
+
+def refusals(texts: pl.Series) -> pl.Series:
+    """For each text the reason why `clean_texts` leaves it out whole, or null."""
+    length = pl.lit(texts).str.len_chars()
+    cause = pl.format(f"the text has {{}} characters, over the limit of {MAX_CHARACTERS:,}", length)
+    return pl.select(cause=pl.when(length > MAX_CHARACTERS).then(cause)).to_series()
 
 
 def _plain(texts: pl.Series) -> pl.Series:

@@ -8,6 +8,7 @@ from threading import Lock
 import numpy as np
 
 from fashion_features.text.words import dictionary_folder
+from storage.errors import UserError
 
 MAX_TOKENS = 256
 
@@ -19,9 +20,7 @@ class Tokenizer:
         options = {}
         stated = _settings(folder / "tokenizer_config.json")
         if dictionary and stated.get("word_tokenizer_type") == "mecab":
-            dictionary_folder(dictionary)
-            mecab = (stated.get("mecab_kwargs") or {}) | {"mecab_dic": dictionary.replace("-", "_")}
-            options["mecab_kwargs"] = mecab
+            options["mecab_kwargs"] = _mecab_options(stated.get("mecab_kwargs") or {}, dictionary)
         self._tokenizer = AutoTokenizer.from_pretrained(folder, **options)
         if len(self._tokenizer) <= len(self._tokenizer.all_special_tokens):  # transformers makes one up
             raise ValueError("its files hold no vocabulary")
@@ -46,6 +45,15 @@ class Tokenizer:
             ids = np.full(mask.shape, self._tokenizer.pad_token_id or 0, np.int64)
             ids[mask] = np.concatenate([tokens[row] for row in rows])
             yield rows, ids, mask.astype(np.int64)
+
+
+def _mecab_options(stated: dict, dictionary: str) -> dict:
+    """Models that state no dictionary date from IPA's time; transformers would give them unidic-lite."""
+    own = "unidic-lite" if stated.get("mecab_dic", "").startswith("unidic") else "ipadic"
+    if own != dictionary:
+        raise UserError(f'this Japanese model was trained with {own}. Give the encoder dictionary = "{own}".')
+    dictionary_folder(dictionary)  # says how to install it
+    return stated | {"mecab_dic": dictionary.replace("-", "_")}
 
 
 def _settings(file: Path) -> dict:

@@ -1,0 +1,1 @@
+"""`python -m benchmarks.speed`: this project and its peers, in turn, on the same inputs and weights."""

@@ -1,0 +1,39 @@
+"""One of the two embedding stages as a rival, in this process and with its encoder loaded."""
+
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+import polars as pl
+
+from fashion_features.embedding import embed
+from fashion_features.encoders.config import ComputeConfig, FeaturesConfig
+from storage import FeatureStore
+from storage.manifest import Modality, VectorSet
+from storage.shards import VectorReader
+from storage.writer import writing
+
+
+class Stage:
+    """Each call encodes all `inputs`, which map keys to values, and writes their shards to a new store."""
+
+    def __init__(self, modality: Modality, inputs: dict[str, str], device: str, scratch: Path) -> None:
+        self._modality, self._compute, self._scratch = modality, ComputeConfig(device=device), scratch
+        self._inputs = pl.DataFrame({"key": list(inputs), "value": list(inputs.values())})
+        self.stored: list[VectorSet] = []
+        self._embed(self._inputs.head(1024 if device != "cpu" else 8))
+
+    def __call__(self) -> int:
+        return self._embed(self._inputs)
+
+    def vectors(self, count: int) -> np.ndarray:
+        """Those of the first inputs."""
+        shards, width = [self._root / shard for shard in self.stored[0].shards], sum(self.stored[0].scales)
+        return VectorReader(shards, self._inputs["key"].head(count), width).take(np.arange(count))
+
+    def _embed(self, inputs: pl.DataFrame) -> int:
+        self._root = Path(mkdtemp(dir=self._scratch))
+        with writing(FeatureStore(self._root)) as writer:
+            embedded = embed(writer, self._modality, inputs, FeaturesConfig(), self._compute, self.stored)
+        self.stored = embedded.vectors
+        return embedded.encoded

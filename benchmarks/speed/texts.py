@@ -1,0 +1,20 @@
+"""Texts on the CPU: the text stage with MiniLM, against the library that the model was made for."""
+
+from benchmarks.speed.inputs import descriptions
+from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
+from benchmarks.speed.stage import Stage
+from fashion_features.encoders.families import BUILT_IN
+from storage.files import content_key
+
+
+def texts(setup: Setup) -> str:
+    from sentence_transformers import SentenceTransformer
+
+    lines = descriptions(setup, setup.count // 2)
+    ours = Stage("text", {content_key(line.encode()): line for line in lines}, "cpu", setup.scratch)
+    peer = SentenceTransformer(BUILT_IN["minilm"][1], device="cpu")
+    theirs = peer.encode(lines[:64])
+    rates = in_turn({"peer": lambda: len(peer.encode(lines)), "ours": ours}, setup.rounds)
+    note = likeness(ours.vectors(len(theirs)), theirs, ours.stored[0].scales)
+    name = "sentence-transformers' `encode`"
+    return table([Row(f"{len(lines):,} texts", name, rates["ours"], rates["peer"], "1.6", note)])
