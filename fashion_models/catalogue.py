@@ -17,7 +17,7 @@ GPU_SHARE = 0.25  # of the free memory: vectors that fit in it stay on the card
 
 
 class Catalogue:
-    """Models address items by their row in `items`. Rows hold for one snapshot only, so none is ever saved."""
+    """Models address items by their row in `items`. Rows hold for one snapshot, so none is ever saved."""
 
     def __init__(self, snapshot: Snapshot, encoders: Mapping[Modality, VectorSet]) -> None:
         self.snapshot = snapshot
@@ -47,8 +47,8 @@ class Catalogue:
             same = [e for e in snapshot.encoders(encoder.modality) if e.fingerprint == encoder.fingerprint]
             if not same:
                 raise UserError(
-                    f"the model was trained on {encoder.name!r} vectors with fingerprint {encoder.fingerprint}, "
-                    f"and {snapshot.root} has none of those. Extract with that encoder again, or retrain."
+                    f"the model needs {encoder.name!r} vectors with fingerprint {encoder.fingerprint}, and "
+                    f"{snapshot.root} has none of those. Extract with that encoder again, or retrain."
                 )
             encoders[encoder.modality] = same[0]
         return cls(snapshot, encoders)

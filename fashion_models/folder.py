@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 import safetensors.torch
 import torch
+from pydantic import Field
 
 from fashion_models.loop import Epoch
 from fashion_models.metrics import Figure
@@ -42,8 +43,8 @@ class Card(Record):
     best_epoch: int
     history: tuple[Epoch, ...]
     figures: dict[str, dict[str, Figure]]  # by part
-    yardstick: dict[str, dict[str, Figure]] = {}  # a simple model's test figures, under its name
-    files: dict[str, str] = {}
+    yardstick: dict[str, dict[str, Figure]] = Field(default_factory=dict)  # a simple model's test figures
+    files: dict[str, str] = Field(default_factory=dict)
 
 
 def write_folder(

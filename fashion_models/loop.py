@@ -32,7 +32,7 @@ def fit(
     validate: Callable[[Model], dict[str, Figure]] | None,
     epochs: int,
 ) -> tuple[list[Epoch], int]:
-    """Leave `model` with the weights of its best epoch, or without `validate` its last. Returns that number too."""
+    """Leave `model` at its best epoch, or without `validate` its last. Returns the epochs and that number."""
     if not any(parameter.requires_grad for parameter in model.parameters()):
         return [], 0
     settings = model.settings

@@ -20,7 +20,7 @@ class Figure(Record):
 
 
 def mean_figure(values: np.ndarray, groups: np.ndarray | None = None, chance: float | None = None) -> Figure:
-    """The mean over questions. Those of one group, such as one outfit's, are not taken to be independent."""
+    """The mean over questions. Those of a group, such as one outfit, are not independent."""
     values = np.asarray(values, np.float64)
     numbers = np.arange(len(values)) if groups is None else np.unique(groups, return_inverse=True)[1]
     residuals = np.bincount(numbers, values - values.mean())
@@ -40,7 +40,7 @@ def auc(labels: np.ndarray, scores: np.ndarray) -> Figure:
 
 
 def list_auc(scores: np.ndarray) -> np.ndarray:
-    """Here and below, a line of `scores` is one list with its right answer first, and NaN pads a short one."""
+    """Here and below, a line of `scores` is a list with its right answer first; NaN pads a short one."""
     above, tied, length = _standing(scores)
     return 1 - (above + tied / 2) / (length - 1)
 

@@ -45,7 +45,7 @@ class TrainedModel:
         return self.model.scorer(self.catalogue)
 
     def evaluate(self, part: str = "test") -> dict[str, Figure]:
-        """On the questions that it was saved with. A refitted model has seen those, so it gives its earlier figures."""
+        """On its own questions. A refitted model has seen those, so it gives its earlier figures."""
         if self.card.refit:
             return self.card.figures[part]
         return self.model.task_type.measure(self.scorer, self.catalogue, self.questions[part])

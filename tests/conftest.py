@@ -1,8 +1,13 @@
 """Drawn shops and their stores, made once for the whole run. Tests must not change them."""
 
+import os
+
 import pytest
 
 from tests.shops import extracted_shop
+
+# Before torch is imported: threads that spin while they wait make small models crawl on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from fashion_features.drawn.shop import draw_shop
 from flows.config import load_config
 from flows.extraction import extract
@@ -40,3 +42,9 @@ def extracted_shop(folder, **options):
     shop = drawn_shop(folder, **options)
     shop.extract()
     return shop
+
+
+def as_lines(outfits):
+    """Lists of ids as the frame that `score` takes."""
+    rows = [(f"o{number}", item) for number, items in enumerate(outfits) for item in items]
+    return pl.DataFrame(rows, {"outfit": pl.String, "item": pl.String}, orient="row")

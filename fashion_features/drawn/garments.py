@@ -8,7 +8,7 @@ Outline = list[tuple[float, float]]
 SIZE = 160
 OVERSAMPLING = 2
 
-# The right half of each shape, from the top down, with x from the middle and both in hundredths of the picture.
+# Each shape's right half, from the top down, in hundredths of the picture; x counts from the middle.
 HALVES: dict[str, Outline] = {
     "top": [(0, 27), (6, 25), (9, 20), (24, 25), (38, 42), (29, 49), (22, 41), (22, 80), (0, 80)],
     "bottom": [(0, 10), (17, 10), (20, 30), (22, 92), (6, 92), (0, 38)],

@@ -1,4 +1,4 @@
-"""A small shop. The items of a basket share a palette and a style, and lie at their customer's price level."""
+"""A small shop. A basket's items share a palette and a style, and lie at their customer's price level."""
 
 import json
 from collections.abc import Sequence

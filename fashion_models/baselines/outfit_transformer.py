@@ -1,7 +1,7 @@
 """OutfitTransformer's compatibility half (Sarkar et al. 2022), after owj0421/outfit-transformer.
 
-An outfit token and the items, with no positions, go through a transformer encoder; the loss is focal. A blank is
-filled by the best whole outfit, as for every model here, and not by the paper's second, retrieval stage.
+An outfit token and the items, with no positions, go through a transformer encoder; the loss is focal.
+A blank is filled by the best whole outfit, as for every model here, and not by the paper's retrieval stage.
 """
 
 import torch

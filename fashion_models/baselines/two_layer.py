@@ -1,4 +1,4 @@
-"""A two-layer head on the stored features, trained with a softmax over in-batch items of the same category."""
+"""A two-layer head on the stored features, trained with a softmax over in-batch items of one category."""
 
 import torch
 from pydantic import Field

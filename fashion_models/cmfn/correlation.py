@@ -1,7 +1,7 @@
 """Equations 15 to 18: how well two items agree in the subspace of their two categories.
 
 A code is (parts, d): the fused features, then the scales. An item's view is its code as a partner of some
-category sees it, made so that the inner product of two items' views of each other is a correlation in each part.
+category sees it. The inner product of two items' views of each other is, in each part, their correlation.
 """
 
 import torch
@@ -38,7 +38,7 @@ class Correlation(nn.Module):
         return self.gain * (products.sum(-1) @ self.weights) + self.bias(left.category, right.category)
 
     def all_pairs(self, codes: Codes) -> Tensor:
-        """The same for every two of `codes`, which are sorted by category: one matrix product a pair of categories."""
+        """The same for every two of `codes`, which are sorted by category, in a few matrix products."""
         present, counts = codes.category.unique_consecutive(return_counts=True)
         blocks = codes.vectors.split(counts.tolist())
         views = [

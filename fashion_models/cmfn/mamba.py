@@ -52,7 +52,7 @@ class CMMamba(nn.Module):
         self.out_proj = nn.Linear(width, width)
 
     def forward(self, scales: Tensor) -> Tensor:
-        # Equation 7, read as L2 normalisation. The factor gives the entries the size that Mamba's start values expect.
+        # Equation 7, read as L2 normalisation. The factor keeps the entries at the size that Mamba expects.
         unit = normalize(scales, dim=-1) * scales.shape[-1] ** 0.5
         both_ways = self.forwards(unit) + self.backwards(unit.flip(1)).flip(1)  # equations 8 and 10
         return scales + self.out_proj(both_ways * relu(self.gate(unit)))  # equations 9 and 11

@@ -67,7 +67,7 @@ class ItemReader:
 
 
 class Standardiser(nn.Module):
-    """Gives each feature mean 0 and about deviation 1 over the training items. A missing vector stays zeros."""
+    """Gives each feature mean 0 and about deviation 1 over the training items. What is missing stays 0."""
 
     mean: Tensor
     gain: Tensor

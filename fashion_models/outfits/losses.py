@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy, normalize, relu
 def listwise_loss(pairs: Tensor, outfits: Tensor, category: Tensor) -> Tensor:
     """Each item of each outfit in turn is a blank, to be told from the batch's other items of its category.
 
-    `pairs` (n, n) scores every two of the batch's items; a candidate scores the mean over the rest of the outfit.
+    `pairs` (n, n) scores every two of the batch's items; a candidate scores its mean with the outfit's rest.
     """
     lines, places = (outfits >= 0).nonzero(as_tuple=True)
     answers = outfits[lines, places]

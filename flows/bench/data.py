@@ -10,7 +10,7 @@ from storage.files import content_key
 
 
 def benchmark_config(folder: Path, source_format: str, encoders: dict[str, list[str]]) -> Config:
-    """The folder's own `fashion.toml` where it has one. `encoders` stand in for those that it does not name."""
+    """The folder's own `fashion.toml` where it has one. `encoders` stand in for those that it omits."""
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder")
     has_own = (folder / "fashion.toml").exists()

@@ -1,4 +1,4 @@
-"""Figures quoted from the CMFN paper: AUC and fill-in-the-blank on the nondisjoint split, then on the disjoint."""
+"""Quoted from the CMFN paper: AUC and fill-in-the-blank on the nondisjoint split, then on the disjoint."""
 
 Quoted = dict[str, tuple[float, ...]]
 

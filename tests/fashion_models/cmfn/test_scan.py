@@ -1,0 +1,66 @@
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch.nn.functional import silu
+from torch.testing import assert_close
+
+from fashion_models.cmfn import scan
+from fashion_models.cmfn.mamba import Branch, CMMamba
+
+WIDTH, STATE = 24, 5
+
+
+@pytest.mark.parametrize("length", [1, 4, 7])
+def test_a_branch_has_the_values_and_gradients_of_transformers_mamba(length):
+    from transformers.models.mamba.modeling_mamba import MambaConfig, MambaMixer
+
+    torch.manual_seed(0)
+    branch = Branch(WIDTH, STATE)
+    torch.nn.init.normal_(branch.dt_proj.bias)  # large steps, so that the state matters
+    mixer = MambaMixer(MambaConfig(hidden_size=WIDTH, state_size=STATE, expand=1, num_hidden_layers=1), 0)
+    gate = torch.randn(WIDTH, WIDTH)
+    ours = branch.state_dict()
+    extra = {"in_proj.weight": torch.cat([ours["in_proj.weight"], gate]), "out_proj.weight": torch.eye(WIDTH)}
+    mixer.load_state_dict({**ours, **extra})
+
+    sequence, weights = torch.randn(3, length, WIDTH, requires_grad=True), torch.randn(3, length, WIDTH)
+    got, expected = branch(sequence) * silu(sequence @ gate.T), mixer.eval()(sequence)
+    assert_close(got, expected, atol=1e-5, rtol=1e-4)
+
+    def gradients(output, module):
+        inputs = [sequence, *(module.get_parameter(name) for name in ours)]
+        return torch.autograd.grad((output * weights).sum(), inputs, materialize_grads=True)
+
+    for own, theirs in zip(gradients(got, branch), gradients(expected, mixer), strict=True):
+        assert_close(own, theirs[: len(own)], atol=1e-4, rtol=1e-3)
+
+
+def test_each_scale_hears_of_both_the_finer_and_the_coarser_ones():
+    torch.manual_seed(0)
+    scales = torch.randn(1, 4, WIDTH, requires_grad=True)
+    (gradient,) = torch.autograd.grad(CMMamba(WIDTH, STATE)(scales)[0, 1].sum(), scales)
+    assert gradient[0].abs().sum(1).min() > 0
+
+
+def test_a_mamba_ssm_that_fails_when_called_is_not_used(monkeypatch):
+    def fail(*_):
+        raise RuntimeError("no CUDA extension")
+
+    interface = SimpleNamespace(selective_scan_fn=fail)
+    monkeypatch.setitem(sys.modules, "mamba_ssm.ops.selective_scan_interface", interface)
+    assert not scan.kernel_works.__wrapped__()
+
+
+@pytest.mark.skipif(not scan.kernel_works(), reason="needs a GPU and the `cuda` extra")
+@pytest.mark.parametrize("items", [1, 300])
+def test_the_kernel_has_the_values_and_gradients_of_the_loop(items):
+    torch.manual_seed(0)
+    u, delta = torch.randn(items, 4, 64), torch.rand(items, 4, 64)
+    A, B, C, D = -torch.rand(64, 16), torch.randn(items, 4, 16), torch.randn(items, 4, 16), torch.randn(64)
+    inputs = [tensor.cuda().requires_grad_() for tensor in (u, delta, A, B, C, D)]
+    got, expected = scan.kernel_scan(*inputs), scan.torch_scan(*inputs)
+    assert_close(got, expected, atol=1e-4, rtol=1e-4)
+    weights = torch.randn_like(got)
+    assert_close(*(torch.autograd.grad(y, inputs, weights) for y in (got, expected)), atol=2e-3, rtol=1e-3)
