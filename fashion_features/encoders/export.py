@@ -8,7 +8,7 @@ import torch
 from fashion_features.encoders.cpu import CpuRuntime
 from fashion_features.encoders.network import Network
 
-LEAST_COSINE = 0.9999
+TOLERANCE = 0.01  # of a vector's length
 
 
 class _Fixed(torch.nn.Module):
@@ -43,5 +43,5 @@ def export(network: Network, path: Path) -> None:
         )
     found = torch.from_numpy(CpuRuntime(path)(*(tensor.numpy() for tensor in trial))).split(scales, dim=1)
     for ours, theirs in zip(found, expected, strict=True):
-        if not (torch.cosine_similarity(ours, theirs, eps=1e-30) >= LEAST_COSINE).all():
+        if not ((ours - theirs).norm(dim=1) <= TOLERANCE * theirs.norm(dim=1)).all():
             raise ValueError("compiled for the CPU, it gives other vectors than in torch")

@@ -19,12 +19,15 @@ from fashion_features.encoders.devices import count_cores
 from fashion_features.image.decoding import BadPhoto
 from fashion_features.image.pixels import load_pixels
 
+MOST_PROCESSES = 32
+PIPE_BYTES = 2**18  # Linux allows a user 64 MiB of pipes in all
+
 Causes = list[str | None]  # for each photo, why it can't be used
 
 
 class Decoders:
     def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(count_cores())  # each waits on a process of its own
+        self._threads = ThreadPoolExecutor(min(count_cores(), MOST_PROCESSES))  # each waits on its process
         self._own = threading.local()
 
     def submit(self, keys: Sequence[str], paths: Sequence[str], pixels: np.ndarray) -> Future[Causes]:
@@ -45,7 +48,7 @@ class Decoders:
     def _start(self) -> subprocess.Popen:
         code = f"import sys; sys.path = {list(map(str, sys.path))!r}; from {__name__} import serve; serve()"
         pipe = subprocess.PIPE
-        process = subprocess.Popen([sys.executable, "-c", code], stdin=pipe, stdout=pipe, pipesize=2**20)
+        process = subprocess.Popen([sys.executable, "-c", code], stdin=pipe, stdout=pipe, pipesize=PIPE_BYTES)
         weakref.finalize(self, _stop, process)
         return process
 
