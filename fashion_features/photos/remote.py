@@ -50,7 +50,7 @@ def _survey(downloader: Downloader, cache: Cache, url: str, last_key: str | None
         content, fresh = downloader.fetch(url, validators if is_cached else {})
         if content is not None:
             if content_key(content) != key:
-                decode_photo(content, at_least=1)  # an error page with status 200 must not replace a photo
+                decode_photo(content, side=8)  # an error page with status 200 must not replace a photo
             key, validators = cache.put(content).name, fresh
             write_atomically(cache.receipt(url), lambda path: path.write_text(json.dumps([key, validators])))
         cause = None

@@ -1,5 +1,6 @@
 """Reading the columns that a reader asks for, from tables of any file type."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from fashion_features.sources.files.loading import load_grid
 from fashion_features.sources.reading import Reading
 from storage.errors import UserError, unknown
 
-TOTALS = r"(?i)^(?:(?:grand )?totals?|sum|summe|合計|総計):?$"
+TOTALS = r"(?i)(?:(?:grand )?totals?|sum|summe|合計|総計):?"  # how a last row of sums begins
 UNREADABLE = {
     "id": "was rounded by a spreadsheet; export the file again",
     "number": "is not a number",
@@ -63,8 +64,10 @@ def _read_grid(
         cells[key] = tidy(found, column.kind)
     rows = pl.DataFrame(cells).with_columns(grid.cells["row"], file)
     rows = rows.filter(pl.any_horizontal(pl.col(list(places)).is_not_null()))
-    if _ends_in_totals(grid):
-        rows = rows.filter(pl.col("row") != grid.cells["row"][-1])
+    if len(rows) > 1:
+        last = grid.cells.filter(pl.col("row") == rows["row"][-1]).row(0)
+        if re.fullmatch(TOTALS, str(next(filter(None, last)))):
+            rows = rows.head(-1)
     for key, column in columns.items():
         rows = _typed(
             reading, rows, key, column.kind, grid.header[places[key]] if key in places else key, table
@@ -96,12 +99,6 @@ def _places(
             )
             raise UserError(f"{path}: {cause}")
     return {key: found[0] for key, found in places.items() if found}
-
-
-def _ends_in_totals(grid: Grid) -> bool:
-    if len(grid.cells) < 2 or grid.cells.dtypes[0] != pl.String:
-        return False
-    return bool(grid.cells.to_series(0).tail(1).str.contains(TOTALS).item())
 
 
 def _typed(

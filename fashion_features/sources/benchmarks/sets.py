@@ -67,12 +67,8 @@ class Sets:
         lines = text.splitlines()
         for row, line in enumerate(lines, 1):
             label, *tokens = line.split() or [""]
-            if (
-                row == len(lines)
-                and line
-                and text.endswith(line)
-                and not set(tokens or [""]) <= self._item_ids.keys()
-            ):
+            is_whole = len(tokens) > 1 and tokens[-1] in self._item_ids
+            if label and not is_whole and row == len(lines) and text.endswith(line):
                 raise UserError(f"{path} is cut short in line {row}")
             if label in ("0", "1") and len(tokens) > 1:
                 yield row, tokens, [], int(label)

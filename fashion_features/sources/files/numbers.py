@@ -11,6 +11,7 @@ _AMOUNT = (
     rf"^{_TAX}(?<sign>-?)(?:{_CURRENCY}|\\)?(?<inner>-?)(?<digits>[\d.,]*\d(?:[eE][-+]?\d+)?)(?:[.,]-*)?"
     rf"{_CURRENCY}{{0,2}}{_TAX}$"
 )
+_TWO_NUMBERS = r"\d\s+(?:\d\d?|\d{4,})(?:\D|$)"  # a space within a number stands before three digits
 _EITHER = r"^[1-9]\d{0,2}[.,]\d{3}$"
 _WITH_POINT = r"^(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?(?:[eE][-+]?\d+)?$"
 _WITH_COMMA = r"^(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?$"
@@ -21,7 +22,8 @@ _NO_THIRD_DECIMAL = r"[$€£¥₩₹円元원\\]|USD|EUR|GBP|JPY|KRW|CHF|CAD|AU
 def parse_numbers(texts: pl.Series, decimal: str | None) -> pl.Series:
     """Null for what is no amount. `decimal` decides only values like 1,299; left out, the others decide."""
     raw, digits = pl.col("raw"), pl.col("digits")
-    tidy = raw.str.normalize("NFKC").str.replace_all(r"[\s'’]|^\+", "").str.replace("−", "-")
+    tidy = raw.str.normalize("NFKC").str.replace("−", "-").str.replace(_TWO_NUMBERS, "?")
+    tidy = tidy.str.replace_all(r"[\s'’]|^\+", "")
     values = (
         texts.unique(maintain_order=True)
         .to_frame("raw")

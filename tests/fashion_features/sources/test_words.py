@@ -1,0 +1,60 @@
+import polars as pl
+
+from fashion_features.sources.words import find_audiences, find_slots
+
+
+def slots(rows, own=None):
+    """From rows of category and title."""
+    category, title = (pl.Series(column, dtype=pl.String) for column in zip(*rows, strict=True))
+    return dict(zip(rows, find_slots([category], title, title.clear(len(title)), own or {}), strict=True))
+
+
+def test_built_in_slots():
+    named = {
+        "top": "Women's T-Shirts|Dress shirts|Clothing > Hoodies|ニット|Ｔシャツ|212|Short sleeve tee",
+        "bottom": "Bootcut jeans|Dress pants|ロングスカート|Shorts|Leggings/Tights",
+        "outerwear": "Coats & Jackets|Denim jacket|ダウンジャケット|Men > Tops > Blazers",
+        "full-body": "Shirt dress|シャツワンピース|full-body|Jumpsuits",
+        "shoes": "High tops|Dress shoes|パンプス",
+        "bag": "Belt bag|Accessories > Bags|クラッチバッグ",
+        "accessory": "Scarves|ニット帽|靴下|Watches|Underwear & Socks > Socks",
+        "other": "Bikini tops|Lingerie > Bodysuits|Gift cards|Laptop|Home accessories|水着|Apparel & Accessories",
+    }
+    expected = {(name, None): slot for slot, names in named.items() for name in names.split("|")}
+    assert slots(list(expected)) == expected
+
+
+def test_the_title_decides_where_the_category_does_not():
+    expected = {
+        (None, "Dress with belt"): "full-body",
+        ("Home > Sale", "Wool coat in dress blue"): "outerwear",
+        ("Accessories", "Canvas tote"): "bag",
+        ("Accessories", "The Ada"): "accessory",
+        ("Tops & Dresses", "Wrap dress"): "full-body",
+        ("Denim", "Trucker jacket"): "outerwear",
+        ("Denim", "The 501"): "bottom",
+        ("Skirts", "Sweater knit"): "bottom",
+    }
+    assert slots(list(expected)) == expected
+
+
+def test_the_config_overrides_some_names_and_leaves_the_rest():
+    expected = {("CARDIGANS", None): "outerwear", ("Women > Haori", None): "top", ("Jeans", None): "bottom"}
+    assert slots(list(expected), {"Cardigans": "outerwear", "haori": "top"}) == expected
+
+
+def test_audiences():
+    expected = {
+        ("Female", "men", None): "women",
+        ("M, adult", None, None): "men",
+        ("female, kids", None, None): "children",
+        ("unisex", "women", None): "any",
+        (None, "sale, Women's, baby blue", None): "women",
+        (None, "men, women", None): "any",
+        (None, "ウィメンズ > トップス", None): "women",
+        (None, "Herr", None): "men",
+        (None, "garments", "Boy shirt"): "any",
+        (None, None, "Men’s parka"): "men",
+    }
+    gender, tags, title = (pl.Series(column, dtype=pl.String) for column in zip(*expected, strict=True))
+    assert find_audiences([gender, tags], title, {"Herr": "men"}).to_list() == list(expected.values())

@@ -1,0 +1,120 @@
+import io
+import tomllib
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from storage import UserError
+from tests.fashion_features.sources.exports import write
+from tests.fashion_features.sources.test_shops import MERCHANT, SHOPIFY, WOOCOMMERCE, feed
+
+ARTICLES = """\
+article_id;prod_name;product_group;product_type;colour_code;colour_name;detail_desc;cost;price;product_code;file
+011;Strap;Upper;Vest top;9;Black;Jersey;1,00;4,05;01;011.jpg
+012;Strap;Upper;Vest top;10;White;Jersey;1,00;4,99;01;012.jpg
+021;Slim;Lower;Trousers;9;Black;Twill;2,00;19,99;02;021.jpg
+031;=1+1;Home;Vase;9;Black;;2,00;;03;031.jpg
+"""
+SALES = "t_dat,customer_id,article_id,price\n" + "".join(
+    f"2025-01-0{day},u{day},{item},5\n" for day in range(1, 6) for item in ("011", "021")
+)
+
+
+def written():
+    return tomllib.loads(Path("fashion.toml").read_text())["source"]
+
+
+def test_init_names_the_columns_of_plain_tables(fashion, tmp_path):
+    write(tmp_path / "data/articles.csv", ARTICLES)
+    write(tmp_path / "data/sales.csv", SALES + "2025-01-05,u5,999,5\n")
+    write(tmp_path / "data/looks.csv", "cod_outfit,cod\n1,011\n1,021\n")
+    write(tmp_path / "data/notes.txt", "Exported on Monday\n")
+    write(tmp_path / "data/pictures/011.jpg", "photo")
+    assert "Left out: notes.txt" in fashion("init", "../data")
+    assert written() == {
+        "format": "tables",
+        "path": "../data",
+        "photo_base": "pictures",
+        "products": {
+            "file": "articles.csv",
+            "id": "article_id",
+            "product": "product_code",
+            "title": "prod_name",
+        }
+        | {"category": "product_type", "colour": "colour_name", "price": "price", "image": "file"}
+        | {"text": ["prod_name", "colour_name", "product_type", "detail_desc"]},
+        "orders": {
+            "file": "sales.csv",
+            "item": "article_id",
+            "user": "customer_id",
+            "time": "t_dat",
+            "price": "price",
+        },
+        "outfits": {"file": "looks.csv", "outfit": "cod_outfit", "item": "cod"},
+        "slots": {},
+    }
+    report = " ".join(fashion("check").split())
+    for fact in (
+        "Items: 4, of 3 products",
+        "the photo is missing: 3",
+        "top 2 4.05 4.52 4.99",
+        "1 Vase",
+        "Orders: 5, with 10 lines, of 5 customers",
+        "sales.csv, row 12 (999): matches no product",
+        "deepfmp can train",
+    ):
+        assert fact in report
+    assert [path.name for path in Path().iterdir()] == ["fashion.toml"]
+
+
+def test_init_never_overwrites(fashion, tmp_path):
+    Path("fashion.toml").write_text("mine")
+    with pytest.raises(UserError, match="exists already"):
+        fashion("init", tmp_path)
+    assert Path("fashion.toml").read_text() == "mine"
+
+
+def test_init_asks_for_the_one_thing_that_it_cannot_guess(fashion, tmp_path):
+    write(tmp_path / "articles.csv", ARTICLES)
+    write(tmp_path / "sales.csv", SALES.replace("2025-01-0", "01/0").replace(",u", "/2025,u"))
+    with pytest.raises(UserError, match=r"sales\.csv, row 4: 't_dat' holds '01/02/2025'.*date_order"):
+        fashion("init", tmp_path)
+    config = Path("fashion.toml")
+    config.write_text(config.read_text().replace("# date_order", "date_order"))
+    assert "to 2025-05-01" in fashion("check")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "source_format"),
+    [
+        ("a.csv", SHOPIFY, "shopify"),
+        ("a.csv", WOOCOMMERCE, "woocommerce"),
+        ("a.xml", feed(MERCHANT), "merchant"),
+        ("a.txt", MERCHANT, "merchant"),
+        (
+            "disjoint/test.json",
+            '[{"set_id": 1, "items": [{"item_id": 1, "index": 1}, {"item_id": 2, "index": 2}]}]',
+            "polyvore-outfits",
+        ),
+        ("test_no_dup.json", '[{"set_id": 1, "items": [{"index": 1}, {"index": 2}]}]', "maryland-polyvore"),
+        ("7/1/1.json", '{"setId": 1, "items": [{"itemId": 1}, {"itemId": 2}]}', "iqon3000"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_init_recognises_each_format(fashion, tmp_path, name, content, source_format):
+    write(tmp_path / 'a "shop"' / name, content)
+    fashion("init", tmp_path / 'a "shop"')
+    assert written()["format"] == source_format
+    assert "can't train" in fashion("check")
+
+
+def test_check_prints_items_in_which_text_stays_text(fashion, tmp_path):
+    write(tmp_path / "articles.csv", ARTICLES)
+    items = pl.read_csv(
+        io.StringIO(fashion("check", tmp_path / "articles.csv", "--items")), infer_schema=False
+    )
+    assert items.select("item_id", "slot", "brand", "price", "text", "available").rows()[2:] == [
+        ("021", "bottom", None, "19.99", "Slim Black Trousers Twill", "true"),
+        ("031", "other", None, None, "'=1+1 Black Vase", "true"),
+    ]
