@@ -1,6 +1,7 @@
 """Photos by URL. The cache is revalidated, and a failed download keeps the photo that we had."""
 
 import json
+import logging
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -21,6 +22,8 @@ THREADS = 16
 BATCH = 2_000
 VERSION = r"[?&]v=\d+$"  # Shopify gives a replaced photo the old URL with a new version
 
+log = logging.getLogger(__name__)
+
 
 def survey_urls(
     known: pl.DataFrame, previous: pl.DataFrame, config: SourceConfig, cache: Cache
@@ -38,6 +41,10 @@ def survey_urls(
             for photo in pool.map(partial(_survey, downloader, cache), batch["image"], keys):
                 found.append(photo)
                 progress.update()
+    if failed := [photo for photo in found if photo.cause]:
+        log.warning(
+            "%d of %d photos were not fetched. The first: %s", len(failed), len(found), failed[0].cause
+        )
     return as_table(found)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from fashion_features.sources.config import FileConfig, ProductsConfig
-from fashion_features.sources.files.cells import LONGEST_CELL, LONGEST_PROSE, Kind, convert, tidy
+from fashion_features.sources.files.cells import LONGEST_CELL, LONGEST_PROSE, Kind, convert, is_readable, tidy
 from fashion_features.sources.files.doubt import Doubt
 from fashion_features.sources.files.grid import Grid
 from fashion_features.sources.files.headers import find_column
@@ -59,7 +59,7 @@ def _read_grid(
             if key in places
             else pl.Series(dtype=pl.String).clear(len(grid.cells))
         )
-        if found.dtype.base_type() in (pl.Struct, pl.Binary):
+        if not is_readable(found.dtype):
             raise UserError(f"{path}: the column {grid.header[places[key]]!r} holds neither text nor numbers")
         cells[key] = tidy(found, column.kind)
     rows = pl.DataFrame(cells).with_columns(grid.cells["row"], file)
@@ -88,7 +88,7 @@ def _places(
     places = {key: find_column(header, _names(column, table)) for key, column in columns.items()}
     for key, column in columns.items():
         name = _names(column, table)[0]
-        if len(places[key]) > 1:
+        if len(places[key]) > 1 and (column.required or column.kind != "label"):  # feeds repeat categories
             raise UserError(f"{path}: several columns are called {name!r}. Rename all but one.")
         if not places[key] and (column.required or column.names[0] in table.headers):
             # With no column found, the "header" may be a row of some customer's data.

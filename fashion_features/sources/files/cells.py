@@ -22,11 +22,19 @@ NO = """false no n off inactive draft archived unlisted hidden private unavailab
 FLAGS = dict.fromkeys(YES.split(), True) | dict.fromkeys(NO.split(), False)
 
 
+def is_readable(kind: pl.DataType) -> bool:
+    """Parquet can also hold records, bytes and durations."""
+    inner = kind.inner if isinstance(kind, (pl.List, pl.Array)) else kind
+    return not inner.is_nested() and inner not in (pl.Binary, pl.Duration)
+
+
 def tidy(cells: pl.Series, kind: Kind) -> pl.Series:
     """Text without the spaces around it, and null for none. Typed numbers and times stay as they are."""
-    if (kind == "number" and cells.dtype.is_numeric()) or (kind == "time" and cells.dtype.is_temporal()):
+    if (kind == "number" and cells.dtype.is_numeric()) or (
+        kind == "time" and cells.dtype in (pl.Date, pl.Datetime)
+    ):
         return cells.fill_nan(None) if cells.dtype.is_float() else cells
-    if isinstance(cells.dtype, pl.List):
+    if isinstance(cells.dtype, (pl.List, pl.Array)):
         cells = cells.cast(pl.List(pl.String)).list.join(", ")
     cells = cells.cast(pl.String)
     if kind != "prose":

@@ -32,6 +32,8 @@ def read_text(path: Path, encoding: str | None) -> str:
 def _encoding(content: bytes) -> str | None:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
+    if content[1:2] == b"\0":
+        return "utf-16-le"
     sample = b"".join(islice(filterfalse(bytes.isascii, BytesIO(content)), SAMPLE_LINES))
     # The domain is Firefox's way to say "of the Latin code pages, expect the Western one".
     return CODECS.get(chardetng_py.detect(sample, allow_utf8=True, tld=b"fr"))

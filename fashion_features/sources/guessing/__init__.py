@@ -80,7 +80,8 @@ def _products(folder: Path, samples: list[Sample], notes: list[str]) -> dict[str
             )
     if any(sample.format == "shopify-orders" for sample in samples):
         notes = [*notes, "Orders need the product export beside them: name the folder that holds both."]
-    raise UserError(" ".join([f"found no product export and no benchmark set in {folder}.", *notes]))
+    where = folder / samples[0].name if len(samples) == 1 else folder
+    raise UserError(" ".join([f"found no product export and no benchmark set in {where}.", *notes]))
 
 
 def _alike(sample: Sample, samples: list[Sample]) -> list[str]:

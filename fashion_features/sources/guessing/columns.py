@@ -116,7 +116,7 @@ def link_columns(sample: Sample, codes: pl.Series) -> tuple[str | None, dict[str
     taken.update(_named(cells, "user"))
     item = _best(
         {
-            name: _share(cells[name].str.strip_chars_start("0").is_in(known))
+            name: _share(cells[name].str.strip_chars_start("0'").str.strip_suffix(".0").is_in(known))
             for name in cells.columns
             if name not in taken
         }

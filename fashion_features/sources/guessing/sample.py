@@ -7,19 +7,17 @@ import polars as pl
 
 from fashion_features.sources import orders
 from fashion_features.sources.config import FileConfig
-from fashion_features.sources.files.cells import tidy
+from fashion_features.sources.files.cells import is_readable, tidy
 from fashion_features.sources.files.headers import find_column
 from fashion_features.sources.files.loading import load_grid
 from fashion_features.sources.shops import merchant, shopify, woocommerce
+from storage.errors import UserError
 
 ROWS = 5_000
 # Each format's columns, and groups of them: the header has one of each group.
 SIGNS = {
     "shopify-orders": (orders.SHOPIFY, [["order"], ["time"], ["name"]]),
-    "shopify": (
-        shopify.COLUMNS,
-        [["handle"], ["title"], ["value1", "brand", "tracker", "own_photo", "photo"]],
-    ),
+    "shopify": (shopify.COLUMNS, [["handle"], ["title"]]),
     "woocommerce": (
         woocommerce.COLUMNS,
         [["type"], ["title"], ["price"], ["published", "parent", "categories"]],
@@ -43,14 +41,18 @@ class Sample:
 def take_sample(path: Path) -> Sample:
     settings = FileConfig(file=(path.name,))
     grid = load_grid(path, settings, NAMES, every_column=True)
+    if grid.cells.is_empty() and not grid.faults:
+        raise UserError(f"{path} holds no rows")
     for name, (columns, groups) in SIGNS.items():
         if all(any(find_column(grid.header, columns[key].names) for key in group) for group in groups):
             return Sample(path.name, name, pl.DataFrame(), len(grid.cells))
-    head = grid.cells.drop("row").head(ROWS).select(~pl.selectors.struct() & ~pl.selectors.binary())
+    head = grid.cells.head(ROWS).select(name for name, kind in grid.cells.schema.items() if is_readable(kind))
+    names = {place: grid.header[int(place)] for place in head.drop("row").columns if grid.header}
+    # A "header" with an email in it is a customer's row, and must not be printed.
     cells = {
-        grid.header[int(place)]: tidy(head[place], "label")
-        for place in head.columns
-        if int(place) < len(grid.header) and grid.header.count(grid.header[int(place)]) == 1
+        name: tidy(head[place], "label")
+        for place, name in names.items()
+        if grid.header.count(name) == 1 and "@" not in name
     }
     filled = pl.DataFrame({name: column for name, column in cells.items() if column.count()})
     return Sample(path.name, None, filled, len(grid.cells))

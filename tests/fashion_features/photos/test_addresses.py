@@ -6,9 +6,9 @@ from fashion_features.photos.addresses import Refused, check_addresses, check_sc
 
 
 def test_only_public_addresses_are_public():
-    private = """127.0.0.1 127.9.9.9 0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1 224.0.0.1
-        255.255.255.255 :: ::1 fe80::1 fe80::1%eth0 fc00::1 fec0::1 ff02::1 ::ffff:127.0.0.1 ::127.0.0.1
-        64:ff9b::10.0.0.1 2002:7f00:1::"""
+    private = """127.0.0.1 127.9.9.9 0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1
+        224.0.0.1 255.255.255.255 :: ::1 fe80::1 fe80::1%eth0 fc00::1 fec0::1 ff02::1 ::ffff:127.0.0.1
+        ::127.0.0.1 64:ff9b::10.0.0.1 2002:7f00:1::"""
     assert [address for address in private.split() if is_public(address)] == []
     assert all(map(is_public, ["8.8.8.8", "2606:4700::1111", "::ffff:8.8.8.8", "64:ff9b::8.8.8.8"]))
 

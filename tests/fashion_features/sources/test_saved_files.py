@@ -59,7 +59,7 @@ def test_text_saved_another_way(tmp_path, way):
     [
         *(("cp1252", title) for title in ("Crêpe décolleté", "Men’s", "£5 off", "Größe", "Piqué™")),
         *(("cp932", title) for title in ("白いシャツ", "①ニット", "コート")),
-        *((encoding, "Café 白 😀") for encoding in ("utf-8", "utf-16")),
+        *((encoding, "Café 白 😀") for encoding in ("utf-8", "utf-16", "utf-16-le")),
         ("utf-8", "Cotton®"),
     ],
 )

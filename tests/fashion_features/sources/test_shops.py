@@ -5,7 +5,8 @@ from tests.fashion_features.sources.exports import as_text, by_id, causes, read,
 
 SHOPIFY = """\
 Handle,Title,Body (HTML),Vendor,Type,Tags,Published,Status,Option1 Name,Option1 Value,Option2 Name,\
-Option2 Value,Variant SKU,Variant Price,Variant Inventory Tracker,Variant Inventory Qty,Image Src,Variant Image
+Option2 Value,Variant SKU,Variant Price,Variant Inventory Tracker,Variant Inventory Qty,\
+Image Src,Variant Image
 tee,Box Tee,<p>Cotton</p>,Acme,Tops,women,TRUE,active,Size,S,COLOUR,Sky Blue,'01,22.00,shopify,0,https://a.test/1,
 tee,,,,,,,,,M,,sky blue,'02,20.00,shopify,3,https://a.test/2,
 tee,,,,,,,,,S,,Red,'03,20.00,shopify,0,,https://a.test/red

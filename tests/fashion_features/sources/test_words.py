@@ -18,7 +18,7 @@ def test_built_in_slots():
         "shoes": "High tops|Dress shoes|パンプス",
         "bag": "Belt bag|Accessories > Bags|クラッチバッグ",
         "accessory": "Scarves|ニット帽|靴下|Watches|Underwear & Socks > Socks",
-        "other": "Bikini tops|Lingerie > Bodysuits|Gift cards|Laptop|Home accessories|水着|Apparel & Accessories",
+        "other": "Bikini tops|Lingerie > Tops|Gift cards|Laptop|Home accessories|水着|Apparel & Accessories",
     }
     expected = {(name, None): slot for slot, names in named.items() for name in names.split("|")}
     assert slots(list(expected)) == expected
