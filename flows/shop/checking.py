@@ -60,7 +60,7 @@ def _slots(items: pl.DataFrame) -> Iterator[str]:
     yield f"{'Slot':<10} {'items':>9} {'lowest price':>14} {'median':>14} {'highest':>14}"
     for slot in SLOTS:
         if len(prices := items["price"].filter(items["slot"] == slot)):
-            figures = (prices.min(), prices.median(), prices.max()) if prices.count() else ()
+            figures = [prices.quantile(share, "linear") for share in (0, 0.5, 1) if prices.count()]
             yield f"{slot:<10} {len(prices):>9,}" + "".join(f" {figure:>14,.2f}" for figure in figures)
 
 
@@ -78,7 +78,7 @@ def _others(items: pl.DataFrame) -> Iterator[str]:
 def _orders(export: Export, outfits: pl.DataFrame) -> Iterator[str]:
     if len(lines := export.order_lines):
         orders, customers = lines["order_id"].n_unique(), lines["user_id"].drop_nulls().n_unique()
-        first, last = lines["time"].min(), lines["time"].max()
+        first, last = lines.select(pl.min("time"), last=pl.max("time")).row(0)
         yield f"Orders: {orders:,}, with {len(lines):,} lines, of {customers:,} customers"
         yield f"  from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC"
         if void := len(export.order_ids) - orders:

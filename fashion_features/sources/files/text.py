@@ -2,7 +2,7 @@
 
 import codecs
 from io import BytesIO
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 
 import chardetng_py
@@ -34,6 +34,6 @@ def _encoding(content: bytes) -> str | None:
         return "utf-16"
     if content[1:2] == b"\0":
         return "utf-16-le"
-    sample = b"".join(islice(filterfalse(bytes.isascii, BytesIO(content)), SAMPLE_LINES))
+    sample = b"".join(islice((line for line in BytesIO(content) if not line.isascii()), SAMPLE_LINES))
     # The domain is Firefox's way to say "of the Latin code pages, expect the Western one".
     return CODECS.get(chardetng_py.detect(sample, allow_utf8=True, tld=b"fr"))

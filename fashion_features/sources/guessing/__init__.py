@@ -39,7 +39,7 @@ def guess_source(path: Path) -> Guess:
             try:
                 samples.append(take_sample(file))
             except UserError as error:
-                notes.append(f"Left out: {error}")
+                notes.append(f"Left out: {str(error).removeprefix(f'{folder}/')}")
     return _from_tables(folder, samples, notes)
 
 

@@ -158,7 +158,7 @@ def _best(shares: dict[str, float]) -> str | None:
 
 
 def _share(marks: pl.Series) -> float:
-    return marks.sum() / max(marks.count(), 1)
+    return float(marks.sum()) / max(marks.count(), 1)
 
 
 def _reads_as(cells: pl.Series, kind: Kind) -> bool:
