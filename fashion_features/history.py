@@ -9,7 +9,7 @@ from storage.schemas import BEGINNING, TABLES, conform
 
 
 def with_retired(today: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
-    """Today's items in the source's order, then those that have left the catalogue, as they were last seen."""
+    """Today's items in the source's order, then those that have left, as they were last seen."""
     gone = before.join(today.select("item_id"), on="item_id", how="anti").sort("item_id")
     today = conform(today.with_columns(retired=False), TABLES["items"])
     return pl.concat([today, gone.with_columns(retired=True, available=False)])

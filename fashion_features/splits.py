@@ -49,7 +49,9 @@ def split_outfits(outfits: pl.DataFrame, config: SplitConfig) -> tuple[pl.DataFr
     part: pl.Expr | pl.Series
     if borders := _borders(free["time"].drop_nulls(), config):
         part = _part_by(pl.col("time"), *borders)  # an outfit without a date trains
-        splits.append(dict(split=DEFAULT_SPLIT, method="time", valid_from=borders[0], test_from=borders[1]))
+        splits.append(
+            {"split": DEFAULT_SPLIT, "method": "time", "valid_from": borders[0], "test_from": borders[1]}
+        )
     else:
         part = _part_by(
             pl.lit(_draws(free["items"], config.seed)), 1 - 2 * HELD_OUT_SHARE, 1 - HELD_OUT_SHARE
@@ -90,7 +92,7 @@ def _window_start(counts: np.ndarray, wanted: int) -> int:
 
 
 def _draws(items: pl.Series, seed: int) -> pl.Series:
-    """A number in [0, 1) that depends on the set of items alone. polars' own hash changes between releases."""
+    """A number in [0, 1) from the set of items alone. polars' own hash changes between releases."""
     names = items.list.unique().list.sort().list.join("\x1f")
     digits = (content_key(f"{seed}\x1f{name}".encode())[:8] for name in names)
     return pl.Series(np.fromiter((int(hexadecimal, 16) / 16**8 for hexadecimal in digits), float, len(names)))

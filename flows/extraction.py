@@ -8,6 +8,7 @@ from typing import Any
 
 from flows.config import Config
 from flows.refresh import Refresh
+from flows.serving.exporting import export_recommendations
 from flows.stages.encoding import embed_images, embed_texts
 from flows.stages.publishing import publish, tidy
 from flows.stages.reading import find_photos, read_export
@@ -29,6 +30,7 @@ STAGES: tuple[Stage, ...] = (
     compute_prices,
     publish,
     tidy,
+    export_recommendations,
 )
 
 

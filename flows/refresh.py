@@ -36,8 +36,8 @@ class Refresh:
             return self.last.table(name)
         if self.last and name in HISTORY and not self.rebuild:
             raise UserError(
-                f"{self.writer.root}: the table {name!r} and its spare copy are both damaged. Restore the store "
-                "from a backup, run `fashion rollback`, or start the history anew with --rebuild."
+                f"{self.writer.root}: the table {name!r} and its spare copy are both damaged. "
+                "Restore a backup, run `fashion rollback`, or start the history anew with --rebuild."
             )
         return TABLES[name].to_frame()
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from fashion_features.guards import export_ages, in_words
 from flows.config import Config
+from flows.serving.summaries import describe_export
 from storage import FeatureStore
 from storage.manifest import Manifest
 
@@ -46,6 +47,7 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
         f"{encoded}; {summary['seconds']:.1f} s in all.",
         *(f"Repaired {name}." for name in summary["repaired"]),
         *_ages(summary["export_age_hours"], stale=[]),
+        *describe_export(summary.get("export")),
     ]
 
 

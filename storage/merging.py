@@ -16,7 +16,7 @@ PIECE_BYTES = 2**25  # copied at a time
 
 
 def compact(writer: StoreWriter, vectors: VectorSet, keys: pl.Series) -> VectorSet:
-    """The vectors of `keys`, without the shards that hold none of them, and with small or thin shards merged."""
+    """Drop the shards that hold none of `keys`, and merge those that are small or hold few of them."""
     paths = [writer.root / name for name in vectors.shards]
     wanted = index_shards(paths).join(keys.to_frame("key"), on="key", how="semi", maintain_order="left")
     places = {
@@ -38,7 +38,7 @@ def compact(writer: StoreWriter, vectors: VectorSet, keys: pl.Series) -> VectorS
 def _worth_merging(sizes: dict[str, int], thin: list[str], full: int) -> list[str]:
     """The thin shards, and the small ones if they are many.
 
-    A shard larger than all smaller ones together stays, so a row is copied only a logarithmic number of times.
+    A shard larger than all smaller ones together stays, so that a row is seldom copied.
     """
     small = sorted((name for name in sizes if 2 * sizes[name] < full), key=sizes.__getitem__)
     if len(small) + len(thin) <= MOST_SMALL:

@@ -36,7 +36,7 @@ def verify(store: FeatureStore) -> dict[str, str]:
 
 
 def repair(writer: StoreWriter) -> list[str]:
-    """Delete damaged files and restore those that have a spare. Returns the names of both, and of missing ones.
+    """Delete damaged files and restore those that have a spare. Returns what was damaged or missing.
 
     A file is read only if it is new or its status has changed, so the cost is that of last night's change.
     """

@@ -41,6 +41,12 @@ class Snapshot:
                 raise _damaged(path, error) from error
         return self._tables[name].clone()
 
+    def with_tables(self, **tables: pl.DataFrame) -> "Snapshot":
+        """The same snapshot with some tables replaced, in memory only."""
+        changed = Snapshot(self.root / "snapshots" / f"{self.id}.json")
+        changed._tables = {**self._tables, **tables}
+        return changed
+
     def vectors(self, encoder: str, item_ids: Iterable[str], modality: Modality | None = None) -> np.ndarray:
         """One row for each id, in the order asked; zeros for an item that lacks the photo or text."""
         return self.reader(encoder, modality).take(self.rows(item_ids))

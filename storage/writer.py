@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from storage.errors import UserError
-from storage.files import is_whole, write_atomically, write_by_content
+from storage.files import content_key, is_whole, write_atomically, write_by_content
 from storage.manifest import Manifest, VectorSet
 from storage.schemas import TABLES, conform
 from storage.store import FeatureStore
@@ -29,8 +30,13 @@ class StoreWriter:
         self.checked: set[str] = set()  # files known to be whole, which need not be read again
 
     def put_table(self, name: str, frame: pl.DataFrame) -> str:
-        table = conform(frame, TABLES[name]).rechunk()
-        return self._name(write_by_content(self.root / "tables" / name, ".parquet", table.write_parquet))
+        # Through memory: an unchanged table is not written, and polars would call a full disk a bad file.
+        content = BytesIO()
+        conform(frame, TABLES[name]).rechunk().write_parquet(content)
+        path = self.root / "tables" / name / f"{content_key(content.getvalue())}.parquet"
+        if not is_whole(path):
+            write_atomically(path, lambda temporary: temporary.write_bytes(content.getvalue()))
+        return self._name(path)
 
     def put_asset(self, suffix: str, write: Callable[[Path], object]) -> str:
         return self._name(write_by_content(self.root / "assets", suffix, write))

@@ -10,6 +10,7 @@ import typer
 from flows.commands.options import DEFAULT_CONFIG, AsJson, ConfigFile
 from flows.config import load_config
 from flows.nightly.server import configure_prefect, own_server
+from flows.serving.summaries import describe_export
 from flows.status import describe_run, describe_status, store_status
 from storage import FeatureStore, UserError
 from storage.files import content_key
@@ -61,12 +62,17 @@ def status(config: ConfigFile = DEFAULT_CONFIG, verify: Verify = False, as_json:
 
 def rollback(config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Make the snapshot before the live one live again."""
-    store = FeatureStore(load_config(config).store)
+    from flows.serving.exporting import keep_export_current
+
+    settings = load_config(config)
+    store = FeatureStore(settings.store)
     store.snapshot()  # or the lock would make a folder where there is no store
     with writing(store) as writer:
         undone, live = writer.roll_back()
         keep_spares(store)
     print(f"Snapshot {live} is live again, in place of {undone}. Mend the export before the next refresh.")
+    for line in describe_export(keep_export_current(settings)):
+        print(line)
 
 
 def flow(
@@ -85,7 +91,7 @@ def flow(
 
 
 def schedule(config: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Refresh the store every night until stopped. Starts a Prefect server unless PREFECT_API_URL names one."""
+    """Refresh the store every night. Starts a Prefect server unless PREFECT_API_URL names one."""
     settings = load_config(config)
     needs_server = not os.environ.get("PREFECT_API_URL")
     configure_prefect(f"schedule-{content_key(bytes(settings.store.resolve()))[:8]}", settings.schedule.port)

@@ -1,1 +1,1 @@
-"""The Prefect flow and its schedule. Import `server` first: Prefect reads its settings when it is imported."""
+"""The Prefect flow and its schedule. Call `server.configure_prefect` before anything imports Prefect."""

@@ -17,12 +17,15 @@ from prefect.types.entrypoint import EntrypointType
 
 from flows.config import Config
 from flows.nightly.extract_features import extract_features
+from flows.nightly.retrain_models import retrain_models
 from storage import UserError
 
 
 def scheduled_flows(config: Config) -> list[tuple[Any, str]]:
     """Each flow with its cron line. A flow takes the config file's path as its parameter `config`."""
-    return [(extract_features, config.schedule.nightly_cron())]
+    nightly = (extract_features, config.schedule.nightly_cron())
+    weekly = (retrain_models, config.retrain.cron or f"30 {config.schedule.hour} * * 0")
+    return [nightly, weekly] if config.live_models() else [nightly]
 
 
 def serve_flows(path: Path, config: Config, own_server: bool) -> None:
@@ -34,7 +37,7 @@ def serve_flows(path: Path, config: Config, own_server: bool) -> None:
         if own_server:
             _mark_killed_runs(client, [flow.name for flow, _ in scheduled_flows(config)])
 
-    # The runner's own limit dies with it. A limit on the server would outlive a killed run and block the next.
+    # This limit dies with the runner. One on the server would outlive a killed run and block the next.
     runner = Runner(limit=1, pause_on_shutdown=False)
     lines = [f"Prefect's UI: {url.removesuffix('/api')}"] if own_server else []
     for flow, cron in scheduled_flows(config):
@@ -45,6 +48,8 @@ def serve_flows(path: Path, config: Config, own_server: bool) -> None:
             f"{flow.name} runs at cron '{cron}', {zone}. To run it now:",
             f"  PREFECT_API_URL={url} {command}",
         ]
+    if not config.live_models():
+        lines.append("No model is retrained: name the live one with [export] model, or [retrain] models.")
     print("\n".join(lines), flush=True)
     with suppress(KeyboardInterrupt):
         asyncio.run(runner.start())

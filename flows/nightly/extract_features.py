@@ -6,20 +6,18 @@ from typing import Any
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
-from prefect.states import Failed
 
 from flows.config import load_config
 from flows.extraction import Stage, extract
 from flows.nightly.tasks import run_as_task
 from flows.refresh import Refresh
 from flows.status import describe_run
-from storage import UserError
 
 NAME = "extract-features"
 
 
 @flow(name=NAME, persist_result=False)
-def extract_features(config: str, accept_changes: bool = False, rebuild: bool = False) -> Any:
+def extract_features(config: str, accept_changes: bool = False, rebuild: bool = False) -> dict[str, Any]:
     """Bring the feature store up to date with the export. The config file is read anew for each run."""
     try:
         summary = extract(
@@ -27,8 +25,6 @@ def extract_features(config: str, accept_changes: bool = False, rebuild: bool = 
         )
     except Exception as error:
         leave_summary(NAME, "The refresh failed", [str(error)])
-        if isinstance(error, UserError):
-            return Failed(message=str(error))
         raise
     leave_summary(NAME, "The store is up to date", describe_run(summary))
     return summary

@@ -38,8 +38,8 @@ def configure_prefect(name: str, port: int) -> None:
             "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"http://{HOST}:{port},http://localhost:{port}",
         }
         # A proxy that the environment names can't reach this machine's loopback.
-        bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
-        os.environ["no_proxy"] = ",".join(filter(None, [bypassed, HOST]))  # noqa: SIM112
+        bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        os.environ["no_proxy"] = ",".join(filter(None, [bypassed, HOST]))
     for key, value in settings.items():
         os.environ.setdefault(key, value)
 
@@ -53,8 +53,8 @@ def own_server(port: int) -> Iterator[None]:
         listener = socket.create_server((HOST, port))
     except OSError as error:
         raise UserError(
-            f"can't listen on {HOST}:{port}: {os.strerror(error.errno or 0)}. If a Prefect server runs there, "
-            f"set PREFECT_API_URL=http://{HOST}:{port}/api to use it. Otherwise change [schedule] port."
+            f"can't listen on {HOST}:{port}: {os.strerror(error.errno or 0)}. To use a Prefect server that "
+            f"runs there, set PREFECT_API_URL=http://{HOST}:{port}/api. Otherwise change [schedule] port."
         ) from None
     os.environ["PREFECT_API_URL"] = url = f"http://{HOST}:{port}/api"
     with listener:

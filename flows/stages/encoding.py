@@ -1,4 +1,4 @@
-"""The two embedding stages. Retired items keep their vectors, and get those of a new encoder where they can."""
+"""The two embedding stages. Retired items keep their vectors, and get a new encoder's where they can."""
 
 from pathlib import Path
 
@@ -22,9 +22,13 @@ def embed_images(run: Refresh) -> None:
     fault = pl.col("image_key").replace_strict(faults, default=None, return_dtype=pl.String)
     run.tables["photos"] = photos.with_columns(fault=pl.coalesce("fault", fault))
     run.rejected["faults"] = _faulty_photos(run)
+    run.tables["photos"] = _without_passing_faults(run.tables["photos"], faults)
     guard_photos(run)
+    _embed_retired_images(run)
 
-    # A retired item's photo is not surveyed, so its file may be gone or hold another photo by now.
+
+def _embed_retired_images(run: Refresh) -> None:
+    """Their photos are not surveyed, so a file may be gone or hold another photo by now."""
     lacking = _unencoded(run, "image", _retired(run, "image_key")["image_key"].drop_nulls())
     old = run.history("photos").filter(
         pl.col("image_key").is_in(lacking.implode()) & pl.col("fault").is_null()
@@ -86,6 +90,15 @@ def _faulty_photos(run: Refresh) -> pl.DataFrame:
     owners = run.export.items.select("item_id", file="image")
     rows = faulty.join(owners, on="file", maintain_order="left_right").unique("file", maintain_order=True)
     return conform(rows, TABLES["rejected"])
+
+
+def _without_passing_faults(photos: pl.DataFrame, faults: dict[str, str]) -> pl.DataFrame:
+    """A photo that was moved or replaced during the run is surveyed afresh by the next."""
+    if not faults:
+        return photos
+    from fashion_features.image.decoding import UNREACHABLE
+
+    return photos.filter(~pl.col("fault").str.starts_with(UNREACHABLE).fill_null(False))
 
 
 def _still_holds(key: str, path: str) -> bool:

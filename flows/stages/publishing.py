@@ -10,7 +10,7 @@ from storage.pruning import prune
 
 
 def publish(run: Refresh) -> None:
-    """A night without a change makes no snapshot, so the kept ones all differ and a rollback undoes something."""
+    """A night without a change makes no snapshot, so a rollback always undoes something."""
     items, order_lines = run.tables["items"], run.tables["order_lines"]
     for modality, sets in run.vectors.items():
         run.vectors[modality] = [compact(run.writer, vectors, items[f"{modality}_key"]) for vectors in sets]
