@@ -12,7 +12,6 @@ from fashion_models.deepfmp.network import (
     SelfAttention,
     image_head,
     second_order,
-    side_by_side,
     text_head,
 )
 from fashion_models.deepfmp.settings import PAPER, DeepFMPSettings
@@ -33,7 +32,9 @@ class DeepFMP(PairLearner):
         widths, signals = facts["widths"], signal_counts(settings)
         self.image_head = image_head(widths["image"], settings)
         self.text_head = text_head(widths["text"], settings)
-        self.attention = SelfAttention(settings.token_width, settings.heads) if settings.attention else None
+        self.attention = (
+            SelfAttention(settings.token_width, settings.heads) if settings.attention else nn.Identity()
+        )
         self.embeddings = nn.ModuleDict(
             {
                 name: Embedding(id_sizes(facts, name), bin_sizes(settings, name), signals[name], settings)
@@ -57,12 +58,13 @@ class DeepFMP(PairLearner):
 
     def score(self, groups: dict[str, Group], tokens: dict[tuple[str, str], torch.Tensor]) -> torch.Tensor:
         """score_final before its sigmoid, which the loss applies and which changes no ranking."""
-        dense = (self.attention or side_by_side)([tokens[key] for key in sorted(tokens)])
+        stacked = torch.stack(torch.broadcast_tensors(*(tokens[key] for key in sorted(tokens))), dim=-2)
+        dense = self.attention(stacked).flatten(-2)
         sparse = sum(self.embeddings[name].first_order(groups[name]) for name in GROUPS)
-        scores = [self.dense_weights(dense.flatten(-2)).squeeze(-1) + sparse]
+        scores = [self.dense_weights(dense).squeeze(-1) + sparse]
         if self.parts:
             embedded = [self.embeddings[name](groups[name]) for name in GROUPS]
-            embedded.append(dense.flatten(-2) @ torch.block_diag(*self.dense))
+            embedded.append(dense @ torch.block_diag(*self.dense))
             if "fm" in self.parts:
                 scores.append(second_order(embedded, self.settings.fm_rank))
             if self.deep:

@@ -36,21 +36,11 @@ class SelfAttention(nn.Module):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.heads = heads
-        self.project = nn.Linear(width, 3 * width)
-        self.mix = nn.Linear(width, width)
+        self.attend = nn.MultiheadAttention(width, heads, batch_first=True)
 
-    def forward(self, tokens: Sequence[torch.Tensor]) -> torch.Tensor:
-        projected = side_by_side([self.project(token) for token in tokens])
-        query, key, value = (
-            projected.view(-1, TOKENS, 3, self.heads, projected.shape[-1] // (3 * self.heads))
-            .permute(2, 1, 3, 4, 0)
-            .contiguous()
-        )
-        # Pairs lie along the last axis: for four tokens that is far faster than small matrix products.
-        weights = ((query[:, None] * key).sum(3, keepdim=True) / query.shape[2] ** 0.5).softmax(1)
-        attended = (weights * value).sum(1).permute(3, 0, 1, 2).reshape(*projected.shape[:-1], -1)
-        return side_by_side(tokens) + self.mix(attended)
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        pairs = tokens.flatten(0, 1)
+        return tokens + self.attend(pairs, pairs, pairs, need_weights=False)[0].reshape(tokens.shape)
 
 
 class Embedding(nn.Module):
@@ -99,10 +89,6 @@ class Deep(nn.Module):
         weights = self.first.weight.split(self.widths, dim=1)
         products = [piece @ weight.T for piece, weight in zip(pieces, weights, strict=True)]
         return self.rest(sum(sorted(products, key=torch.numel), self.first.bias)).squeeze(-1)
-
-
-def side_by_side(tokens: Sequence[torch.Tensor]) -> torch.Tensor:
-    return torch.stack(torch.broadcast_tensors(*tokens), dim=-2)
 
 
 def linear(inputs: int, outputs: int) -> nn.Module:

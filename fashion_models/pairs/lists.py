@@ -21,10 +21,14 @@ class Side(NamedTuple):
 
     @classmethod
     def partly_hidden(cls, rows: np.ndarray, chance: float, rng: np.random.Generator) -> Self:
-        """Some lack their photo, text or price; and some of a list's shared pieces have only a photo."""
-        shown = rng.random((4, *rows.shape), np.float32) >= chance
-        known = shown[0] | (rows.shape[1] > 1)
-        masks = known, shown[1] | ~known, shown[2] & known, shown[3] & known
+        """Some items lack their photo, text or price. In some lists all are new, or have only a photo.
+
+        Being new is hidden list by list, so that how well new items really sell is still learned.
+        """
+        image, text, price = rng.random((3, *rows.shape), np.float32) >= chance
+        luck = rng.random((len(rows), 1))
+        known, described = luck >= 2 * chance, luck >= chance
+        masks = known, image | ~described, text & described, price & described
         return cls(*(np.where(mask, rows, UNKNOWN) for mask in masks))
 
 

@@ -36,13 +36,13 @@ class LearnerSettings(PairSettings):
     signals: tuple[SignalName, ...] = ("sales", "likeness", "habits", "company")  # see signals.py
     sketched: bool = True  # the network reads 64 principal components of each vector, not the whole
     min_count: int = Field(default=5, ge=1)  # an id in fewer training pairs counts as unknown
-    hide: float = Field(default=0.05, ge=0, lt=1)  # chance that training hides a photo, text, price or item
+    hide: float = Field(default=0.05, ge=0, lt=0.5)  # chance that training hides a photo, text, price or item
     forget: float = Field(default=0.1, ge=0, lt=1)  # chance that training reads an id as unknown
 
     loss: Literal["listwise", "bce", "bpr"] = "listwise"
     wrong_bottoms: int = Field(default=24, ge=1)  # for each training pair
     wrong_tops: int = Field(default=4, ge=0)
-    recent_share: float = Field(default=0.6, ge=0, le=1)  # of the wrong pieces, from what has just sold
+    recent_share: float = Field(default=0.3, ge=0, le=1)  # of the wrong pieces, from what has just sold
     l2: float = Field(default=0.0, ge=0)  # λ of the penalty λ‖Θ‖²
 
     epochs: int = Field(default=12, ge=1)
