@@ -1,1 +1,23 @@
-"""The models, their training and their evaluation. They read only the store."""
+"""The models, their training and their evaluation. They read only the store.
+
+from fashion_models import load
+
+model = load("models/cmfn")
+model.score([["shirt-1", "jeans-4"], ["shirt-1", "skirt-2"]])
+model.recommend("shirt-1", slot="shoes", k=5)
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fashion_models.trained import TrainedModel
+
+__all__ = ["load"]
+
+
+def load(folder: str | Path, store: str | Path | None = None, device: str = "auto") -> "TrainedModel":
+    """A trained model, against the current snapshot of its own store or of `store`."""
+    from fashion_models.trained import TrainedModel  # only now, since torch takes seconds
+
+    return TrainedModel.load(folder, store, device)

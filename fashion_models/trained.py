@@ -1,8 +1,9 @@
 """A trained model with the snapshot that it scores against: real ids in, data frames out."""
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -11,9 +12,11 @@ from fashion_models.devices import find_device
 from fashion_models.folder import Card, read_folder, write_folder
 from fashion_models.metrics import Figure
 from fashion_models.model import Model, Queries, Scorer
+from fashion_models.recommending.reasons import Explanation, Reasons
+from fashion_models.recommending.stylist import Stylist
 from fashion_models.registry import find_model
 from storage import FeatureStore, UserError
-from storage.schemas import TEXT, TIME
+from storage.schemas import TEXT, TEXTS, TIME
 
 
 class TrainedModel:
@@ -23,7 +26,7 @@ class TrainedModel:
         self.card = card
         self.model = model.eval()
         self.catalogue = catalogue
-        self.questions = questions  # by part
+        self.questions = questions  # by part; and what it has seen, under `fashion_models.seen.SEEN`
 
     @classmethod
     def load(cls, folder: str | Path, store: str | Path | None = None, device: str = "auto") -> Self:
@@ -50,8 +53,25 @@ class TrainedModel:
             return self.card.figures[part]
         return self.model.task_type.measure(self.scorer, self.catalogue, self.questions[part])
 
-    def score(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """From columns `outfit`, `item` and perhaps `user` and `time`, to `outfit` and `score`."""
+    def recommend(
+        self, items: str | Iterable[str] = (), slot: str | None = None, k: int = 10, **query: Any
+    ) -> pl.DataFrame:
+        """What goes with `items`, best first, with reasons. `query`: photo, user, max_price, audience."""
+        return Reasons(Stylist(self, items, **query)).recommendations(slot, k)
+
+    def explain(self, items: Iterable[str], **query: Any) -> Explanation:
+        """Which pairs of an outfit fit or clash, its weakest item, and the best replacement for that."""
+        stylist = Stylist(self, items, **query)
+        return Reasons(stylist).explain(stylist.given)
+
+    def score(self, lines: pl.DataFrame | Sequence[Sequence[str]]) -> pl.DataFrame:
+        """From columns `outfit`, `item` and perhaps `user` and `time`, to `outfit` and `score`.
+
+        Outfits may also be lists of ids, which are then numbered from 0.
+        """
+        if not isinstance(lines, pl.DataFrame):
+            listed = pl.DataFrame({"item": list(map(list, lines))}, {"item": TEXTS})
+            lines = listed.with_row_index("outfit").explode("item")
         outfits = _outfits(lines)
         if outfits.is_empty():
             return outfits.select("outfit", score=pl.lit(None, pl.Float32))

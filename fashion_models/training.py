@@ -15,6 +15,7 @@ from fashion_models.loop import fit
 from fashion_models.metrics import Figure
 from fashion_models.model import Model, Task
 from fashion_models.registry import DEFAULT_PRESET, find_model, make_settings
+from fashion_models.seen import SEEN, seen_outfits
 from fashion_models.trained import TrainedModel
 from storage import Snapshot
 from storage.errors import UserError, unknown
@@ -38,6 +39,7 @@ def train(
     catalogue = Catalogue.by_name(snapshot, settings.image, settings.text)
     task = model_type.task_type(catalogue, choose_split(snapshot, split), settings)
     questions = {str(part): task.questions(part) for part in dict.fromkeys(("valid", *parts))}
+    questions[SEEN] = seen_outfits(task)
 
     def examine(model: Model, part: str = "valid") -> dict[str, Figure]:
         return task.measure(model.scorer(catalogue), catalogue, questions[part])
@@ -84,7 +86,8 @@ def refit(trained: TrainedModel) -> TrainedModel:
     task = old.task_type(trained.catalogue, card.split, old.settings, refit=True)
     model = build(type(old), task, card.seed, old.device)
     fit(model, task, np.random.default_rng(card.seed), None, card.best_epoch)
-    return TrainedModel(card.model_copy(update={"refit": True}), model, trained.catalogue, trained.questions)
+    questions = {**trained.questions, SEEN: seen_outfits(task)}
+    return TrainedModel(card.model_copy(update={"refit": True}), model, trained.catalogue, questions)
 
 
 def build(model_type: type[Model], task: Task, seed: int, device: torch.device) -> Model:

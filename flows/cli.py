@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from flows.commands import bench, demo, models, shop, store
+from flows.commands import bench, demo, models, recommend, shop, store
 from storage import UserError
 
 COMMANDS: list[Callable[..., None]] = [
@@ -22,6 +22,11 @@ COMMANDS: list[Callable[..., None]] = [
     models.train,
     models.evaluate,
     models.score,
+    recommend.recommend,
+    recommend.explain,
+    recommend.export,
+    recommend.retrain,
+    recommend.report,
     bench.bench_polyvore,
     bench.bench_iqon,
     demo.draw,

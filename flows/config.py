@@ -6,6 +6,7 @@ from pathlib import Path
 from fashion_features.encoders.config import ComputeConfig, FeaturesConfig
 from fashion_features.sources.config import SourceConfig
 from fashion_features.splits import SplitConfig
+from flows.serving.config import ExportConfig, RetrainConfig
 from flows.settings import RefreshConfig, ScheduleConfig
 from storage import UserError
 from storage.records import Record
@@ -19,6 +20,14 @@ class Config(Record):
     compute: ComputeConfig = ComputeConfig()
     refresh: RefreshConfig = RefreshConfig()
     schedule: ScheduleConfig = ScheduleConfig()
+    export: ExportConfig | None = None
+    retrain: RetrainConfig = RetrainConfig()
+
+    def live_models(self) -> tuple[Path, ...]:
+        """The folders that retraining looks after."""
+        if self.retrain.models is not None:
+            return self.retrain.models
+        return (self.export.model,) if self.export else ()
 
 
 def load_config(path: Path) -> Config:

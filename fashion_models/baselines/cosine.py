@@ -23,3 +23,6 @@ class Cosine(PairwiseModel):
 
     def pair_scores(self, left: Codes, right: Codes) -> Tensor:
         return (left.vectors * right.vectors).sum(1)
+
+    def pair_grid(self, left: Codes, right: Codes) -> Tensor:
+        return left.vectors @ right.vectors.T

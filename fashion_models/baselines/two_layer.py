@@ -41,6 +41,9 @@ class TwoLayer(PairwiseModel):
     def pair_scores(self, left: Codes, right: Codes) -> Tensor:
         return self.settings.gain * (left.vectors * right.vectors).sum(1)
 
+    def pair_grid(self, left: Codes, right: Codes) -> Tensor:
+        return self.settings.gain * left.vectors @ right.vectors.T
+
     def loss(self, batch: Batch) -> Tensor:
         codes = self.encode(batch.items)
         return listwise_loss(

@@ -4,6 +4,8 @@ A code is (parts, d): the fused features, then the scales. An item's view is its
 category sees it. The inner product of two items' views of each other is, in each part, their correlation.
 """
 
+from itertools import product
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, relu
@@ -36,6 +38,16 @@ class Correlation(nn.Module):
         products = self.views(left.vectors, left.category, right.category)
         products = products * self.views(right.vectors, right.category, left.category)
         return self.gain * (products.sum(-1) @ self.weights) + self.bias(left.category, right.category)
+
+    def grid(self, left: Codes, right: Codes) -> Tensor:
+        """The same for each of `left` with each of `right`, in one matrix product a pair of categories."""
+        scores = left.vectors.new_empty(len(left.vectors), len(right.vectors))
+        for first, second in product(left.category.unique()[:, None], right.category.unique()[:, None]):
+            lines, columns = (left.category == first).nonzero(), (right.category == second).nonzero()
+            own = self.views(left.vectors[lines[:, 0]], first, second) * (self.gain * self.weights[:, None])
+            others = self.views(right.vectors[columns[:, 0]], second, first)
+            scores[lines, columns.T] = own.flatten(1) @ others.flatten(1).T + self.bias(first, second)
+        return scores
 
     def all_pairs(self, codes: Codes) -> Tensor:
         """The same for every two of `codes`, which are sorted by category, in a few matrix products."""

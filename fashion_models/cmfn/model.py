@@ -66,6 +66,9 @@ class CMFN(MaskedModel, PairwiseModel):
     def pair_scores(self, left: Codes, right: Codes) -> Tensor:
         return self.correlation(left, right)
 
+    def pair_grid(self, left: Codes, right: Codes) -> Tensor:
+        return self.correlation.grid(left, right)
+
     def loss(self, batch: Batch) -> Tensor:
         """Equation 21, and the listwise term that the paper lacks."""
         settings, items = self.settings, self.standardised(batch.items)

@@ -1,6 +1,7 @@
 """Scoring outfits with each item encoded only once."""
 
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 import torch
@@ -42,12 +43,22 @@ class OutfitScorer:
         codes, places = self._kept(rows)
         return codes.take(places)
 
-    def _kept(self, rows: np.ndarray) -> tuple[Codes, Tensor]:
+    @torch.no_grad()
+    def keep(self, rows: np.ndarray) -> Codes:
+        """Encode those of `rows` that are new. Each such call copies all the codes, so make few."""
         new = np.unique(rows[self._places[rows] < 0])
-        if self._codes is None or len(new):
-            parts = [] if self._codes is None else [self._codes]
-            self._places[new] = np.arange(len(new)) + sum(len(part.vectors) for part in parts)
-            for chunk in np.array_split(new, len(new) // ITEMS_AT_ONCE + 1):
-                parts.append(self._encode(self._reader.read(chunk)))
-            self._codes = Codes(*map(torch.cat, zip(*parts, strict=True)))
-        return self._codes, torch.as_tensor(self._places[rows], device=self._reader.device)
+        if self._codes is not None and not len(new):
+            return self._codes
+        chunks = np.array_split(new, len(new) // ITEMS_AT_ONCE + 1)
+        parts = (self._encode(self._reader.read(chunk)) for chunk in chunks)
+        first, known = self._codes or next(parts), int((self._places >= 0).sum())
+        codes, filled = Codes(*(field.new_empty(known + len(new), *field.shape[1:]) for field in first)), 0
+        for part in chain([first], parts):
+            for whole, field in zip(codes, part, strict=True):
+                whole[filled : filled + len(field)] = field
+            filled += len(part.vectors)
+        self._codes, self._places[new] = codes, known + np.arange(len(new))
+        return codes
+
+    def _kept(self, rows: np.ndarray) -> tuple[Codes, Tensor]:
+        return self.keep(rows), torch.as_tensor(self._places[rows], device=self._reader.device)

@@ -1,0 +1,51 @@
+"""The export's time, memory and exactness: `python -m benchmarks.export MODEL FOLDER [ITEMS]...`.
+
+The model's own store is multiplied to each size under FOLDER, which takes 2 GB for 100,000 items.
+"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+import typer
+
+from benchmarks.multiplied import multiply_store
+from benchmarks.processes import FASHION, measure
+from fashion_models import load
+from fashion_models.metrics import Figure, mean_figure
+from fashion_models.recommending.stylist import Stylist
+from fashion_models.trained import TrainedModel
+
+CHECKED = 200  # lists
+
+
+def main(model: Path, folder: Path, sizes: Annotated[list[int] | None, typer.Argument()] = None) -> None:
+    print("| Items | Rows | Seconds | CPU seconds | GB of memory | Exact top 10 kept | Its own estimate |")
+    print("|---|---|---|---|---|---|---|")
+    for size in sizes or (25_000, 100_000):
+        trained = load(model)
+        store = folder.resolve() / f"{trained.card.store.name}-{size}"
+        if not (store / "CURRENT").exists():
+            multiply_store(trained.catalogue, trained.card.split, size, store)
+        out = store.with_suffix(".parquet")
+        cost = measure([FASHION, "export", model.resolve(), "--store", store, "--out", out, "--json"], folder)
+        summary, kept = json.loads(cost.output), exactness(load(model, store), out)
+        costs = f"{cost.seconds:.0f} | {cost.cpu_seconds:.0f} | {cost.gigabytes:.2f}"
+        print(f"| {size:,} | {summary['rows']:,} | {costs} | {kept} | {summary['kept']:.3f} |", flush=True)
+
+
+def exactness(trained: TrainedModel, export: Path) -> Figure:
+    """Against `recommend`, which scores every candidate."""
+    asked = pl.scan_parquet(export).filter(rank=1).select("item_id", "slot").collect().sample(CHECKED, seed=0)
+    lists = pl.scan_parquet(export).join(asked.lazy(), on=["item_id", "slot"]).collect()
+    ids, shares = trained.catalogue.items["item_id"], []
+    for (item, slot), found in lists.group_by("item_id", "slot"):
+        exact = ids.gather(Stylist(trained, item).answer(slot, 10)["row"])
+        shares.append(exact.is_in(found["recommended_id"].implode()).mean())
+    return mean_figure(np.array(shares))
+
+
+if __name__ == "__main__":
+    typer.run(main)

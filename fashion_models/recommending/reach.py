@@ -1,0 +1,60 @@
+"""How an export spreads its recommendations over the catalogue and over prices."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from fashion_features.price.bins import bin_edges, to_bins
+from fashion_models.recommending.lists import AllLists
+from fashion_models.trained import TrainedModel
+
+MOST_ASKED = 10_000
+
+
+@dataclass(frozen=True)
+class Reach:
+    offered: (
+        pl.DataFrame
+    )  # the available items of the recommended slots, with `shown`: the lists that hold each
+    lists: dict[str, int]  # by slot
+    is_sample: bool
+
+    def by_slot(self) -> pl.DataFrame:
+        """`covered`: the share of items in some list. `busiest`: of the places, taken by a tenth of them."""
+        shown = pl.col("shown")
+        busiest = shown.sort(descending=True).head((pl.len() + 9) // 10).sum() / shown.sum()
+        return self.offered.group_by("slot").agg(items=pl.len(), covered=(shown > 0).mean(), busiest=busiest)
+
+    def by_price(self, slot: str, edges: list[float] | None) -> pl.DataFrame:
+        """Each bin's `low` and `high` price, and its share of the `items` and of the places `shown`."""
+        items = self.offered.filter(slot=slot)
+        prices = items["price"].to_numpy()
+        edges = bin_edges(prices) if edges is None else edges
+        bins, count = to_bins(prices, edges), len(edges) + 2
+        lows, highs = zip((None, None), *pairwise([None, *edges, None]), strict=True)
+        shares = {
+            "items": np.bincount(bins, minlength=count),
+            "shown": np.bincount(bins, items["shown"], count),
+        }
+        table = pl.DataFrame({"low": lows, "high": highs}, {"low": float, "high": float}).with_row_index(
+            "bin"
+        )
+        table = table.with_columns(**{name: values / values.sum() for name, values in shares.items()})
+        return table.filter((pl.col("bin") > 0) | (pl.col("items") > 0))
+
+
+def measure_reach(trained: TrainedModel, k: int, rng: np.random.Generator) -> Reach:
+    """Over the export's lists; in a large catalogue, over those of a sample."""
+    items = trained.catalogue.items
+    today = np.flatnonzero(~items["retired"].to_numpy())
+    shown, firsts = np.zeros(len(items), np.int64), np.zeros(len(items), np.int64)
+    for lists in AllLists(trained, k, rows=np.sort(rng.permutation(today)[:MOST_ASKED])):
+        np.add.at(shown, lists["row"].to_numpy(), 1)
+        np.add.at(firsts, lists.filter(rank=1)["row"].to_numpy(), 1)
+    counted = items.select("item_id", "slot", "price", "available", shown=shown, firsts=firsts)
+    offered = counted.filter("available", pl.col("shown").sum().over("slot") > 0)
+    return Reach(
+        offered, dict(offered.group_by("slot").agg(pl.sum("firsts")).rows()), len(today) > MOST_ASKED
+    )

@@ -1,0 +1,119 @@
+"""Why: how each pair of an outfit stands among pairs of its kind, and a price among what a user pays."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+import polars as pl
+
+from fashion_models.pairs.past import past_of
+from fashion_models.recommending.rules import can_score
+from fashion_models.recommending.stylist import Stylist
+from storage import UserError
+
+log = logging.getLogger(__name__)
+
+FITS, CLASHES = 0.8, 0.5  # a pair fits from this standing up, and clashes if most random pairs do better
+RANDOM_ITEMS = 40  # of each category, whose pairs a standing is measured against
+SHOWN = ("item_id", "product_id", "slot", "title", "colour", "price")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    score: float
+    items: pl.DataFrame  # with `standing`, the mean of each item's pairs
+    pairs: pl.DataFrame  # first, second, score, standing, verdict; the best first
+    weakest: str
+    replacement: pl.DataFrame  # one item, with the outfit's `score` after the swap; empty if none raises it
+
+
+class Reasons:
+    """Raw scores differ from one pair of categories to the next, so a pair is judged by its standing:
+    the share of random pairs of the same two categories that score lower.
+    """
+
+    def __init__(self, stylist: Stylist) -> None:
+        self._stylist, self._items = stylist, stylist.items
+        self._random_scores: dict[tuple[str, ...], np.ndarray] = {}
+
+    def recommendations(self, slot: str | None, k: int) -> pl.DataFrame:
+        """The stylist's answer, with real ids and a `reason` for each item."""
+        found, usual = self._stylist.answer(slot, k), self._usual_prices()
+        pairs = self._judged(list(product(found["row"], self._stylist.given)))
+        reasons = []
+        for item in self._items[found["row"]].iter_rows(named=True):
+            fits = pairs.filter(first=item["item_id"]).select("verdict", "second", "standing").rows()
+            parts = [f"{verdict} with {other} ({standing:.0%})" for verdict, other, standing in fits]
+            if item["price"] is not None and item["slot"] in usual:
+                parts.insert(0, price_in_words(item["price"], *usual[item["slot"]]))
+            reasons.append("; ".join(parts))
+        return self._shown(found).with_columns(reason=pl.Series(reasons, dtype=pl.String))
+
+    def explain(self, outfit: Sequence[int]) -> Explanation:
+        stylist, slots = self._stylist, self._stylist.slots(outfit)
+        if len(outfit) < 2:
+            raise UserError("it takes two items to go together")
+        score = float(stylist.score([outfit])[0])
+        pairs, items = self._judged(list(combinations(outfit, 2))), self._items[list(outfit)].select(SHOWN)
+        sides = pairs.unpivot(["first", "second"], index="standing", value_name="item_id")
+        means = sides.group_by("item_id").agg(pl.col("standing").mean())
+        items = items.join(means, on="item_id", maintain_order="left")
+        place = len(outfit) - 1 - int(items["standing"].to_numpy()[::-1].argmin())  # of equals, the last
+        best = stylist.rank([*outfit[:place], *outfit[place + 1 :]], [slots[place]], 1)
+        better = best.filter(pl.col("score") > score, pl.col("row") != outfit[place])
+        pairs = pairs.sort("standing", descending=True, maintain_order=True)
+        return Explanation(score, items, pairs, items["item_id"][place], self._shown(better))
+
+    def _shown(self, found: pl.DataFrame) -> pl.DataFrame:
+        return self._items[found["row"]].select(*SHOWN, found["score"])
+
+    def _judged(self, pairs: list[tuple[int, int]]) -> pl.DataFrame:
+        stylist, ids = self._stylist, self._items["item_id"]
+        pairs = [pair for pair in pairs if can_score(stylist.pieces, stylist.slots(pair))]
+        rows = [
+            (ids[pair[0]], ids[pair[1]], score, self._standing(pair, score))
+            for pair, score in zip(pairs, stylist.score(pairs).tolist(), strict=True)
+        ]
+        standing = pl.col("standing")
+        verdict = (
+            pl.when(standing >= FITS).then(pl.lit("fits")).when(standing < CLASHES).then(pl.lit("clashes"))
+        )
+        schema = {"first": str, "second": str, "score": float, "standing": float}
+        return pl.DataFrame(rows, schema, orient="row").with_columns(
+            verdict=verdict.otherwise(pl.lit("neutral"))
+        )
+
+    def _standing(self, pair: tuple[int, int], score: float) -> float:
+        kinds = tuple(sorted(self._items["coarse_category"].gather(pair)))
+        if kinds not in self._random_scores:
+            rng, ids = np.random.default_rng(0), self._items["item_id"]
+            shelves = [np.flatnonzero(self._items["coarse_category"] == kind) for kind in kinds]
+            drawn = [rng.permutation(rows[ids.gather(rows).arg_sort()])[:RANDOM_ITEMS] for rows in shelves]
+            self._random_scores[kinds] = self._stylist.score([(a, b) for a, b in product(*drawn) if a != b])
+        others = self._random_scores[kinds]
+        return float(np.mean(others < score) + np.mean(others == score) / 2)
+
+    def _usual_prices(self) -> dict[str, tuple[float, float]]:
+        """By slot: the mean and deviation of what the user has lately paid."""
+        stylist = self._stylist
+        if stylist.user is None:
+            return {}
+        if stylist.pieces is None:
+            log.warning("%s gives every user the same answer.", stylist.card.model)
+            return {}
+        past = past_of(stylist.catalogue, stylist.card.split, stylist.pieces)
+        if stylist.user not in past.users:
+            log.warning("The store knows no purchase of that user, so the answer is not personal.")
+        usual = past.usual_prices(stylist.user)
+        sides = zip(("top", "bottom"), stylist.pieces, strict=True)
+        return {slot: usual[side] for side, slots in sides if side in usual for slot in slots}
+
+
+def price_in_words(price: float, mean: float, deviation: float) -> str:
+    """The usual range is one deviation either side of the mean."""
+    low, high = round(max(mean - deviation, 0), 2), round(mean + deviation, 2)
+    place = "below" if round(price, 2) < low else "above" if round(price, 2) > high else "within"
+    usual = f"{low:,.2f}" if low == high else f"{low:,.2f} to {high:,.2f}"
+    return f"{'at' if place == 'within' and low == high else place} the customer's usual {usual}"

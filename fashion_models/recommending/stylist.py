@@ -1,0 +1,161 @@
+"""One query: ranking a slot for it, and completing its outfit."""
+
+import logging
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fashion_models.catalogue import Catalogue
+from fashion_models.model import Queries
+from fashion_models.recommending.rules import (
+    ANYONE,
+    BODIES,
+    best_of,
+    can_score,
+    missing_slots,
+    on_offer,
+    pieces_of,
+)
+from storage.errors import UserError, unknown
+from storage.schemas import AUDIENCES, SLOTS
+
+if TYPE_CHECKING:
+    from fashion_models.trained import TrainedModel
+
+log = logging.getLogger(__name__)
+
+PHOTO_ID = "(photo)"
+MAX_QUERY = 20  # items, whose pairs are scored anew with every candidate
+
+
+class Photo(NamedTuple):
+    """An item that the store lacks."""
+
+    vector: np.ndarray  # by the model's image encoder
+    slot: str
+
+
+class Stylist:
+    """Holds a query and its limits. Outfits are lists of rows of `items`, which ends with the photo's."""
+
+    def __init__(
+        self,
+        trained: "TrainedModel",
+        items: str | Iterable[str] = (),
+        *,
+        photo: Photo | None = None,
+        user: str | None = None,
+        max_price: float | None = None,
+        audience: str = ANYONE,
+    ) -> None:
+        _require("audience", audience, AUDIENCES)
+        if max_price is not None and not max_price >= 0:
+            raise UserError(f"the highest price must be 0 or more, not {max_price}")
+        self.card, self.pieces = trained.card, pieces_of(trained.model)
+        self.user, self.max_price, self.audience = user, max_price, audience
+        ids = dict.fromkeys(map(str, [items] if isinstance(items, str) else items))
+        self.given: list[int] = trained.catalogue.rows(ids).tolist()
+        if photo is None:
+            self.catalogue, self._scorer = trained.catalogue, trained.scorer
+        else:
+            self.given.append(len(trained.catalogue))
+            self.catalogue = _with_photo(trained.catalogue, photo)
+            self._scorer = trained.model.scorer(self.catalogue)
+        if not 0 < len(self.given) <= MAX_QUERY:
+            raise UserError(
+                f"a query takes 1 to {MAX_QUERY} items or a photo; this one has {len(self.given)}"
+            )
+        self.items = self.catalogue.items
+
+    def slots(self, outfit: Sequence[int]) -> list[str]:
+        return self.items["slot"].gather(outfit).to_list()
+
+    def score(self, outfits: np.ndarray | Sequence[Sequence[int]]) -> np.ndarray:
+        if not len(outfits):
+            return np.zeros(0, np.float32)
+        users = pl.repeat(self.user, len(outfits), dtype=pl.String, eager=True)
+        return self._scorer(Queries(np.asarray(outfits), users))
+
+    def completes(self, slot: str | None) -> bool:
+        """Whether the answer is the rest of one outfit, and not a list to choose from."""
+        return slot is None and self.pieces is None
+
+    def answer(self, slot: str | None, k: int) -> pl.DataFrame:
+        """Columns `row` and `score`, best first. A score is that of the query together with that item."""
+        if k < 1:
+            raise UserError(f"k must be 1 or more, not {k}")
+        if self.completes(slot):
+            found = self._scored(self.given, np.array(self._completion(), np.int64), k)
+        else:
+            found = self.rank(self.given, self._slots_to_rank(slot), k)
+        if found.is_empty():
+            log.warning("No available item meets the conditions.")
+        return found
+
+    def rank(self, outfit: Sequence[int], slots: Collection[str], k: int) -> pl.DataFrame:
+        rows = on_offer(
+            self.items, slots, [self.audience, *self.items["audience"].gather(outfit)], self.max_price
+        )
+        products = self.items["product_id"]
+        is_held = products.gather(rows).is_in(products.gather(outfit).implode()).to_numpy()
+        return self._scored(outfit, rows[~is_held], k)
+
+    def _scored(self, outfit: Sequence[int], rows: np.ndarray, k: int) -> pl.DataFrame:
+        scores = self.score(np.column_stack([np.tile(outfit, (len(rows), 1)), rows]))
+        scored = pl.DataFrame(
+            {"row": rows, "product": self.items["product_id"].gather(rows), "score": scores}
+        )
+        return best_of(scored.with_columns(query=0), k).select("row", "score")
+
+    def _slots_to_rank(self, slot: str | None) -> list[str]:
+        held = self.slots(self.given)
+        if slot is not None:
+            _require("slot", slot, SLOTS)
+        slots = [slot] if slot else missing_slots(self.pieces, held)
+        if self.pieces and not (slots and can_score(self.pieces, [*held, *slots])):
+            upper, lower = (" or ".join(side) for side in self.pieces)
+            raise UserError(
+                f"{self.card.model} matches an upper piece ({upper}) with a lower one ({lower}), so it can't "
+                f"add {f'the slot {slot}' if slot else 'anything'} to {' + '.join(held)}. "
+                "Give it one of the two, or use a model of whole outfits, such as cmfn."
+            )
+        return slots
+
+    def _completion(self) -> list[int]:
+        """Slot by slot, each pick suiting those before it. A dress and separates may have to compete."""
+        missing = missing_slots(None, self.slots(self.given))
+        if not all(slot in missing for body in BODIES for slot in body):
+            return self._filled(missing)[len(self.given) :]
+
+        def merit(outfit: list[int]) -> tuple[float, float]:
+            covered = max(len(set(body) & set(self.slots(outfit))) / len(body) for body in BODIES)
+            return covered, float(self.score([outfit])[0]) if covered else 0.0
+
+        outfits = (self._filled([slot for slot in missing if slot not in body]) for body in BODIES)
+        return max(outfits, key=merit)[len(self.given) :]
+
+    def _filled(self, slots: Sequence[str]) -> list[int]:
+        outfit = list(self.given)
+        for slot in sorted(slots, key=lambda slot: not any(slot in body for body in BODIES)):
+            outfit += self.rank(outfit, [slot], 1)["row"].to_list()
+        return outfit
+
+
+def _with_photo(catalogue: Catalogue, photo: Photo) -> Catalogue:
+    _require("slot", photo.slot, SLOTS)
+    if photo.vector.shape != (catalogue.width("image"),):
+        raise UserError(
+            f"the model takes a photo as {catalogue.width('image')} numbers, not {photo.vector.shape}"
+        )
+    usual = catalogue.items.filter(slot=photo.slot)["coarse_category"].mode().min()
+    fields = {"item_id": PHOTO_ID, "product_id": PHOTO_ID, "title": "your photo", "audience": ANYONE}
+    return catalogue.with_guest(
+        {**fields, "slot": photo.slot, "coarse_category": usual or photo.slot}, photo.vector
+    )
+
+
+def _require(kind: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise UserError(unknown(kind, name, known))

@@ -1,0 +1,1 @@
+"""`fashion report`: one HTML page that needs nothing but itself. No customer is ever named in it."""

@@ -1,0 +1,183 @@
+"""The examples. A seed picks them, as many failures as successes."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fashion_models.metrics import recall
+from fashion_models.quiz import make_quiz, quiz_figure, take_quiz, widened
+from fashion_models.recommending.rules import WEARABLE, missing_slots, on_offer, pieces_of
+from fashion_models.recommending.stylist import Stylist
+from fashion_models.trained import TrainedModel
+
+Models = Mapping[str, TrainedModel]
+
+EACH = 2  # successes, and failures
+WINDOWS = 4
+K = 10
+LIST_LENGTH = 100
+MOST_QUESTIONS = 1000
+OUTFIT_SIZES = (3, 6)  # that make a readable heat map
+
+
+def shop_window(models: Models, rng: np.random.Generator) -> list[dict[str, Any]]:
+    """For a few items: each model's list of one slot, and the look that each outfit model completes."""
+    items, pieces = _first(models).catalogue.items, [pieces_of(model.model) for model in models.values()]
+    offered = items[on_offer(items, WEARABLE, [])].sort("item_id")
+    stocked = set(offered["slot"])
+    partners = {
+        slot: sorted(stocked.intersection(*(missing_slots(sides, [slot]) for sides in pieces)))
+        for slot in stocked
+    }
+    offered = offered.filter(pl.col("slot").is_in([slot for slot in partners if partners[slot]]))
+    shuffled = offered[rng.permutation(len(offered))].with_columns(turn=pl.int_range(pl.len()).over("slot"))
+    chosen = shuffled.sort(~pl.col("has_image"), "turn", maintain_order=True).head(WINDOWS)
+    cases = []
+    for item, own in chosen.select("item_id", "slot").rows():
+        slot, lists, looks = str(rng.choice(partners[own])), {}, {}
+        for label, model in models.items():
+            stylist = Stylist(model, item)
+            lists[label] = _ids(items, stylist.answer(slot, K))
+            if stylist.completes(None) and len(look := _ids(items, stylist.answer(None, K))) > 1:
+                looks[label] = look
+        cases.append({"item": item, "slot": slot, "lists": lists, "looks": looks})
+    return cases
+
+
+def list_cases(models: Models, rng: np.random.Generator) -> dict[str, Any]:
+    """`blanks` are an outfit model's questions. `lists` are a pair model's, or else longer blanks."""
+    of_outfits = _of_outfits(models)
+    blanks = lists = None
+    if of_outfits:
+        owner = _first(of_outfits)
+        quiz = _quiz(owner, rng)
+        blanks = _examined(of_outfits, owner, quiz, 1, rng)
+    if of_pairs := [model for label, model in models.items() if label not in of_outfits]:
+        owner = of_pairs[0]
+        able = {a: m for a, m in models.items() if pieces_of(m.model) in (None, pieces_of(owner.model))}
+        lists = _examined(able, owner, _quiz(owner, rng), K, rng)
+    elif blanks:
+        lists = _examined(of_outfits, owner, widened(quiz, owner.catalogue.items, LIST_LENGTH, rng), K, rng)
+    return {"blanks": blanks, "lists": lists and {**lists, "of_pairs": bool(of_pairs)}}
+
+
+def outfit_cases(models: Models, rng: np.random.Generator) -> dict[str, Any] | None:
+    """Real outfits, each beside a copy with one item swapped."""
+    if not (able := _of_outfits(models)):
+        return None
+    owner = _first(able)
+    asked = owner.questions["test"].filter(kind="swapped")
+    twins = pl.DataFrame(
+        {name: asked.filter(label=label)["items"] for name, label in (("real", 1), ("swapped", 0))}
+    )
+    twins = _sample(_known(twins, twins.columns, owner), rng)
+    if twins.is_empty():
+        return None
+    real, swapped = (owner.score(twins[name].to_list())["score"].to_numpy() for name in twins.columns)
+    sizes = twins["real"].list.len()
+    readable = next(
+        (fits for least in (OUTFIT_SIZES[0], 2) if (fits := sizes.is_between(least, OUTFIT_SIZES[1])).any()),
+        False,
+    )
+    cases = []
+    for line in _picked(real > swapped, np.asarray(readable), rng):
+        outfits = twins.row(line, named=True)
+        views = {name: _explained(ids, able) for name, ids in outfits.items()}
+        (odd,) = set(outfits["swapped"]) - set(outfits["real"])
+        cases.append({"success": real[line] > swapped[line], "odd": odd, **views})
+    return {"judge": next(iter(able)), "share": np.mean(real > swapped), "count": len(twins), "cases": cases}
+
+
+def _explained(ids: list[str], models: Models) -> dict[str, Any]:
+    explanation = _first(models).explain(ids)
+    pairs = explanation.pairs.select("first", "second", "standing").rows()
+    return {
+        "ids": ids,
+        "scores": {label: model.score([ids])["score"][0] for label, model in models.items()},
+        "standing": {key: standing for a, b, standing in pairs for key in ((a, b), (b, a))},
+        "weakest": explanation.weakest,
+        "replacement": next(explanation.replacement.iter_rows(named=True), None),
+    }
+
+
+def _examined(
+    models: Models, owner: TrainedModel, quiz: pl.DataFrame, k: int, rng: np.random.Generator
+) -> dict[str, Any] | None:
+    """A success has the right answer among the first model's best k. No user or time leaves here."""
+    if quiz.is_empty():
+        return None
+    scores = {label: take_quiz(model, quiz) for label, model in models.items()}
+    (judge, own), *others = scores.items()
+    figure, successes = partial(quiz_figure, quiz, metric=partial(recall, k=k)), recall(own, k) == 1
+    cases = []
+    for line in _picked(successes, np.True_, rng):
+        answers = quiz["answers"][line].to_list()
+        ranked = {label: _ranked(answers, table[line]) for label, table in scores.items()}
+        cases.append(
+            {
+                "success": successes[line],
+                "given": quiz["given"][line].to_list(),
+                "right": answers[0],
+                "ranked": ranked,
+            }
+        )
+    return {
+        "judge": judge,
+        "cases": cases,
+        "length": int(quiz["answers"].list.len().median()),  # type: ignore[arg-type]
+        "figures": {label: figure(table) for label, table in scores.items()},
+        "chance": figure(own * 0).value,
+        "lead": figure(own, others[0][1]) if others else None,
+        "may_have_seen": [label for label, model in models.items() if _may_have_seen(model, owner)],
+    }
+
+
+def _ranked(answers: Sequence[str], scores: np.ndarray) -> list[str]:
+    """The right answer comes first in `answers`, and loses every tie."""
+    return [
+        answers[place]
+        for place in sorted(range(len(answers)), key=lambda place: (-scores[place], place == 0))
+    ]
+
+
+def _may_have_seen(model: TrainedModel, owner: TrainedModel) -> bool:
+    return model.card.refit or (model.card.split, model.card.snapshot) != (
+        owner.card.split,
+        owner.card.snapshot,
+    )
+
+
+def _picked(successes: np.ndarray, allowed: np.ndarray | np.bool, rng: np.random.Generator) -> list[int]:
+    drawn = [
+        rng.permutation(np.flatnonzero(allowed & (successes == wanted)))[:EACH] for wanted in (True, False)
+    ]
+    return np.concatenate(drawn).tolist()
+
+
+def _quiz(model: TrainedModel, rng: np.random.Generator) -> pl.DataFrame:
+    return _sample(_known(make_quiz(model.questions["test"]), ["given", "answers"], model), rng)
+
+
+def _known(frame: pl.DataFrame, columns: Sequence[str], model: TrainedModel) -> pl.DataFrame:
+    """A rebuilt store, or another one, may lack some items of the model's questions."""
+    ids = model.catalogue.items["item_id"].implode()
+    return frame.filter(pl.concat_list(columns).list.eval(pl.element().is_in(ids)).list.all())
+
+
+def _sample(frame: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+    return frame[np.sort(rng.permutation(len(frame))[:MOST_QUESTIONS])]
+
+
+def _of_outfits(models: Models) -> Models:
+    return {label: model for label, model in models.items() if pieces_of(model.model) is None}
+
+
+def _first(models: Models) -> TrainedModel:
+    return next(iter(models.values()))
+
+
+def _ids(items: pl.DataFrame, found: pl.DataFrame) -> list[str]:
+    return items["item_id"].gather(found["row"]).to_list()

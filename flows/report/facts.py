@@ -1,0 +1,95 @@
+"""The report's figures: test results, reach, training and the state of the data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fashion_models.recommending.reach import measure_reach
+from fashion_models.recommending.rules import pieces_of
+from fashion_models.trained import TrainedModel
+from flows.curves import draw_curves
+from flows.report.cases import K
+from flows.report.pictures import data_address
+from flows.results import title
+from storage import Snapshot
+from storage.schemas import PARTS, SLOTS
+
+REPEATED, CAUSES = 10, 8  # how many are shown
+IN_SLOT_ORDER = pl.col("slot").cast(pl.Enum(SLOTS))
+
+
+def scoreboard(models: Mapping[str, TrainedModel]) -> list[dict[str, Any]]:
+    """One board for each set of questions, with its models and their yardstick."""
+    boards: list[dict[str, Any]] = []
+    for label, model in models.items():
+        questions, card = model.questions["test"], model.card
+        board = next((board for board in boards if board["questions"].equals(questions)), None)
+        if board is None:
+            board = {
+                "questions": questions,
+                "of_pairs": bool(pieces_of(model.model)),
+                "own": {},
+                "simple": {},
+            }
+            boards.append(board)
+        board["own"][label] = card.figures["test"]
+        board["simple"] |= card.yardstick
+    kinds = {model.card.model for model in models.values()}
+    for board in boards:
+        del board["questions"]  # they name customers
+        board["simple"] = {name: figures for name, figures in board["simple"].items() if name not in kinds}
+        first = next(iter(board["own"].values()))
+        board["titles"] = {name: title(name) for name, figure in first.items() if figure.chance is not None}
+    return boards
+
+
+def reach(model: TrainedModel, rng: np.random.Generator) -> dict[str, Any]:
+    measured, pieces = measure_reach(model, K, rng), pieces_of(model.model)
+    offered, lists = measured.offered, measured.lists
+    repeated = offered.with_columns(share=pl.col("shown") / pl.col("slot").replace_strict(lists, default=1))
+    learned = model.model.facts.get("edges", {})
+    sides = zip(("top_price", "bottom_price"), pieces or ((), ()), strict=True)
+    edges = {slot: learned.get(name) for name, slots in sides for slot in slots}
+    priced = offered.drop_nulls("price").sort(IN_SLOT_ORDER)["slot"].unique(maintain_order=True)
+    return {
+        "is_sample": measured.is_sample,
+        "covered": (offered["shown"] > 0).mean(),
+        "slots": measured.by_slot().sort(IN_SLOT_ORDER).to_dicts(),
+        "repeated": repeated.sort("share", "item_id", descending=[True, False])
+        .select("item_id", "share")[:REPEATED]
+        .rows(),
+        "has_own_bins": bool(learned),
+        "prices": {slot: measured.by_price(slot, edges.get(slot)).to_dicts() for slot in priced},
+    }
+
+
+def training_curves(models: Mapping[str, TrainedModel]) -> dict[str, str]:
+    return {
+        label: data_address(draw_curves(model.card).savefig, dpi=170, pil_kwargs={"lossless": True})
+        for label, model in models.items()
+        if model.card.history
+    }
+
+
+def data_quality(snapshot: Snapshot) -> dict[str, Any]:
+    items, outfits, rejected = (snapshot.table(name) for name in ("items", "outfits", "rejected"))
+    today = items.filter(~pl.col("retired")).with_columns(
+        worn=pl.col("item_id").is_in(outfits["items"].explode().implode())
+    )
+    shares = pl.col("available", "has_image", "has_text", "has_price", "worn").mean()
+    parts = outfits.group_by("split").agg((pl.col("part") == part).sum().alias(part) for part in PARTS)
+    # Without what a cause quotes, so that like causes add up and no cell of a file reaches the page.
+    causes = rejected.select(pl.col("cause").str.replace(r"(?s) \(.*\)|: .*", ""))
+    causes = causes.group_by("cause").agg(rows=pl.len())
+    return {
+        "snapshot": snapshot.id,
+        "created": snapshot.manifest.created,
+        "count": len(today),
+        "retired": len(items) - len(today),
+        "slots": today.group_by("slot").agg(shares, count=pl.len()).sort(IN_SLOT_ORDER).to_dicts(),
+        "splits": parts.sort("split").to_dicts(),
+        "rejected": len(rejected),
+        "causes": causes.sort("rows", "cause", descending=[True, False])[:CAUSES].to_dicts(),
+    }

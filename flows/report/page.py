@@ -1,0 +1,57 @@
+"""Putting the page together."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fashion_models.trained import TrainedModel
+from flows.report.cases import list_cases, outfit_cases, shop_window
+from flows.report.facts import data_quality, reach, scoreboard, training_curves
+from flows.report.pictures import Gallery
+from flows.results import encoder_names
+from storage.files import write_atomically
+
+
+def write_report(folders: Mapping[Path, TrainedModel], out: Path, seed: int) -> None:
+    models = _labelled(folders)
+    snapshot = next(iter(models.values())).catalogue.snapshot
+
+    def rng() -> np.random.Generator:  # anew for each section, so that no section's picks depend on another's
+        return np.random.default_rng(seed)
+
+    environment = Environment(
+        loader=PackageLoader("flows.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["show"] = format
+    page = environment.get_template("page.html").render(
+        seed=seed,
+        cards={label: model.card for label, model in models.items()},
+        encoder_names=encoder_names,
+        gallery=Gallery(snapshot),
+        scoreboard=scoreboard(models),
+        window=shop_window(models, rng()),
+        **list_cases(models, rng()),
+        outfits=outfit_cases(models, rng()),
+        reach={label: reach(model, rng()) for label, model in models.items()},
+        curves=training_curves(models),
+        data=data_quality(snapshot),
+    )
+    write_atomically(out, lambda path: path.write_text(page, encoding="utf-8"))
+
+
+def _labelled(folders: Mapping[Path, TrainedModel]) -> dict[str, TrainedModel]:
+    """By the shortest names that tell the models apart."""
+    kinds = [model.card.model for model in folders.values()]
+    choices = (
+        kinds,
+        [folder.resolve().name for folder in folders],
+        [f"{kind} {n}" for n, kind in enumerate(kinds, 1)],
+    )
+    labels = next(names for names in choices if len(set(names)) == len(names))
+    return dict(zip(labels, folders.values(), strict=True))

@@ -1,0 +1,3 @@
+from tests.awkward_shop import awkward, own_shop
+
+__all__ = ["awkward", "own_shop"]

@@ -1,0 +1,58 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from fashion_models.recommending.reasons import price_in_words
+from tests.awkward_shop import BOTTOM, SHOES, TOP
+
+
+def test_the_odd_one_out_clashes_and_is_replaced(awkward):
+    cmfn, odd = awkward.load("cmfn"), "0130-plum"  # a bag of another palette and style
+    explanation = cmfn.explain([TOP, odd, BOTTOM, SHOES])
+    pairs = explanation.pairs.with_columns(odd=(pl.col("first") == odd) | (pl.col("second") == odd))
+    assert set(pairs.filter(odd=False)["verdict"]) == {"fits"}
+    assert "clashes" in pairs.filter(odd=True)["verdict"]
+    assert pairs["score"].mean() == pytest.approx(explanation.score, abs=1e-5)
+
+    best = cmfn.recommend([TOP, BOTTOM, SHOES], "bag", 1)
+    assert explanation.weakest == odd
+    assert explanation.replacement["item_id"].to_list() == best["item_id"].to_list()
+    assert explanation.replacement["score"][0] == pytest.approx(best["score"][0])
+
+
+def test_an_item_is_not_replaced_by_itself(awkward):
+    cmfn = awkward.load("cmfn")
+    explanation = cmfn.explain([TOP, cmfn.recommend(TOP, "bag", 1)["item_id"][0]])
+    assert explanation.replacement.is_empty()
+
+
+def test_a_user_changes_the_scores_and_gets_their_usual_prices(awkward):
+    deepfmp, usual = awkward.load("deepfmp"), awkward.snapshot().table("user_prices").filter(piece="bottom")
+    user, mean, deviation = usual.sort("time").select("user_id", "mean", "std").row(-1)
+    found = deepfmp.recommend(TOP, user=user, k=30).drop_nulls("price")
+    lines = pl.concat(
+        [found.select(outfit="item_id", item=item, user=pl.lit(user)) for item in (pl.lit(TOP), "item_id")]
+    )
+    assert found["score"].to_list() == pytest.approx(deepfmp.score(lines)["score"].to_list(), abs=1e-5)
+    assert not np.allclose(found["score"], deepfmp.score(lines.drop("user"))["score"])
+    for price, reason in found.select("price", "reason").rows():
+        assert reason.startswith(price_in_words(price, mean, deviation))
+
+
+def test_an_unknown_user_gets_everyones_answer_and_is_told(awkward, caplog):
+    deepfmp = awkward.load("deepfmp")
+    assert deepfmp.recommend(TOP, user="stranger").equals(deepfmp.recommend(TOP))
+    assert "not personal" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("price", "deviation", "words"),
+    [
+        (19.99, 10, "below the customer's usual 20.00 to 40.00"),
+        (40, 10, "within the customer's usual 20.00 to 40.00"),
+        (80, 45, "above the customer's usual 0.00 to 75.00"),
+        (30, 0, "at the customer's usual 30.00"),
+    ],
+)
+def test_price_in_words(price, deviation, words):
+    assert price_in_words(price, 30, deviation) == words

@@ -1,0 +1,165 @@
+"""Each rule of `recommend`, for both families. Lists are asked for whole, so no rule holds by luck."""
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fashion_features.price.pieces import Pieces
+from fashion_models.recommending.rules import missing_slots
+from fashion_models.recommending.stylist import Photo
+from storage import UserError
+from storage.schemas import SLOTS
+from tests.awkward_shop import BOTTOM, DRESS, SHOES, TOP
+
+ALL = 1000
+UNISEX_TOP, MENS_TOP = "0085-olive", "0049-rust"
+
+
+@pytest.fixture(params=["cmfn", "deepfmp"])
+def model(request, awkward):
+    return awkward.load(request.param)
+
+
+@pytest.fixture
+def cmfn(awkward):
+    return awkward.load("cmfn")
+
+
+def about(model, found):
+    return found.select("item_id").join(model.catalogue.items, on="item_id", maintain_order="left")
+
+
+def test_the_list_is_the_best_colour_of_every_allowed_product_as_score_ranks_them(model):
+    allowed = model.catalogue.items.filter(
+        pl.col("available"), pl.col("audience") != "men", pl.col("product_id") != "0001", slot="bottom"
+    )
+    scores = model.score([[TOP, item] for item in allowed["item_id"]])["score"]
+    best = (
+        allowed.with_columns(scores)
+        .sort("score", descending=True)
+        .unique("product_id", keep="first", maintain_order=True)
+    )
+    found = model.recommend(TOP, "bottom", ALL)
+    assert len(found) == len(best) < len(allowed)  # short, not padded
+    assert found["item_id"].to_list() == best["item_id"].to_list()
+    assert found["score"].to_list() == pytest.approx(best["score"].to_list(), abs=1e-5)
+    assert model.recommend(TOP, "bottom", 3)["item_id"].to_list() == best["item_id"][:3].to_list()
+
+
+def test_neither_the_query_nor_its_product_is_returned(model):
+    found = model.recommend([TOP, BOTTOM], "bottom", ALL)
+    assert len(found) > 10
+    assert not {BOTTOM, "0002-sky", "same-product"} & set(found["item_id"])
+
+
+def test_an_unavailable_item_is_never_returned_but_may_ask(model):
+    sold_out = model.catalogue.items.filter(available=False, slot="top")["item_id"][0]
+    assert about(model, model.recommend(sold_out, "bottom", ALL))["available"].all(ignore_nulls=False)
+
+
+def test_no_price_above_the_limit_and_no_unknown_one(model):
+    unlimited = model.recommend(TOP, "bottom", ALL)
+    limit = unlimited["price"].drop_nulls().sort()[4]
+    found = model.recommend(TOP, "bottom", ALL, max_price=limit)
+    assert unlimited["price"].has_nulls() and not found["price"].has_nulls()
+    assert found["price"].max() == limit
+    assert model.recommend(TOP, max_price=0).is_empty()
+
+
+@pytest.mark.parametrize(
+    ("items", "query", "audiences"),
+    [
+        (TOP, {}, {"women", "any"}),
+        (MENS_TOP, {}, {"men", "any"}),
+        (UNISEX_TOP, {}, {"women", "men", "any"}),
+        (UNISEX_TOP, {"audience": "men"}, {"men", "any"}),
+        ([TOP, MENS_TOP], {}, {"any"}),
+    ],
+)
+def test_only_the_querys_audience(model, items, query, audiences):
+    assert set(about(model, model.recommend(items, "bottom", ALL, **query))["audience"]) == audiences
+
+
+def test_other_comes_only_when_asked_for(model, cmfn):
+    assert "other" not in model.recommend(TOP, k=ALL)["slot"]
+    assert cmfn.recommend(TOP, "other")["item_id"].to_list() == ["gift"]
+
+
+def test_a_photo_asks_like_an_item(model):
+    def asked(item):
+        vector = model.catalogue.vectors("image", model.catalogue.rows([item]))[0]
+        return model.recommend(photo=Photo(vector, "top"), slot="bottom", k=ALL)
+
+    navy, rust = asked(TOP), asked(MENS_TOP)
+    assert about(model, navy).select(pl.col("available") & (pl.col("slot") == "bottom")).to_series().all()
+    assert navy["product_id"].is_unique().all()
+    assert navy["item_id"].to_list() != rust["item_id"].to_list()
+
+
+def test_last_nights_items_are_recommended_and_its_retired_ones_are_not(own_shop):
+    def renew(items):
+        new = items.filter(id=BOTTOM).with_columns(id=pl.lit("new"), product=pl.lit("new"))
+        return pl.concat([items.filter(pl.col("product") != "0002"), new])
+
+    own_shop.change("products.csv", renew)
+    own_shop.extract()
+    for name in ("cmfn", "deepfmp"):
+        found = own_shop.load(name).recommend(TOP, "bottom", ALL)
+        assert "new" in found["item_id"] and "0002" not in found["product_id"]
+
+
+@pytest.mark.parametrize(
+    ("items", "slots"),
+    [
+        ([TOP], {"bottom", "outerwear", "shoes", "bag"}),
+        ([DRESS], {"outerwear", "shoes", "bag"}),
+        ([BOTTOM, SHOES], {"top", "outerwear", "bag"}),
+    ],
+)
+def test_cmfn_completes_with_one_item_for_each_missing_slot(cmfn, items, slots):
+    found = cmfn.recommend(items)
+    assert sorted(found["slot"]) == sorted(slots)
+    scores = cmfn.score([[*items, item] for item in found["item_id"]])["score"]
+    assert found["score"].to_list() == pytest.approx(sorted(scores, reverse=True), abs=1e-5)
+
+
+def test_shoes_get_a_dress_or_separates_for_one_audience(cmfn):
+    for shoes in cmfn.catalogue.items.filter(slot="shoes")["item_id"][::8]:
+        found = about(cmfn, cmfn.recommend(shoes))
+        assert set(found["slot"]) - {"outerwear", "bag"} in ({"top", "bottom"}, {"full-body"})
+        assert not {"women", "men"} <= set(found["audience"])
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.sets(st.sampled_from(SLOTS), min_size=1),
+    st.sampled_from([None, Pieces(("top", "outerwear"), ("bottom", "full-body"))]),
+)
+def test_a_dress_never_meets_separates(held, pieces):
+    for slot in missing_slots(pieces, held):
+        assert slot not in {*held, "other"}
+        assert not any({slot, other} in ({"full-body", "bottom"}, {"full-body", "top"}) for other in held)
+
+
+def test_deepfmp_ranks_the_other_piece_and_says_what_it_cannot(awkward):
+    deepfmp = awkward.load("deepfmp")
+    assert deepfmp.recommend(BOTTOM, k=4)["slot"].to_list() == ["top"] * 4
+    for items, slot in ((TOP, "shoes"), (TOP, "top"), (SHOES, None), ([TOP, BOTTOM], None)):
+        with pytest.raises(UserError, match="matches an upper piece"):
+            deepfmp.recommend(items, slot)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ({"items": "nope"}, "unknown item 'nope'"),
+        ({"items": []}, "1 to 20 items"),
+        ({"items": TOP, "slot": "shoe"}, "Did you mean 'shoes'"),
+        ({"items": TOP, "k": 0}, "k must be"),
+        ({"items": TOP, "max_price": float("nan")}, "highest price"),
+    ],
+)
+def test_a_bad_query_names_its_cause(cmfn, query, cause):
+    with pytest.raises(UserError, match=cause):
+        cmfn.recommend(**query)

@@ -1,0 +1,95 @@
+import re
+import shutil
+
+import polars as pl
+import pytest
+
+from storage import UserError
+from tests.awkward_shop import fashion
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+SECTIONS = {"window", "figures", "lists", "reach", "prices", "training", "data"}
+
+
+def report(shop, out, name, *options):
+    assert fashion("report", shop.model(name), "--out", out, *options).strip() == str(out)
+    return out.read_text(encoding="utf-8")
+
+
+def sections(page):
+    return set(re.findall(r'<section id="(\w+)"', page))
+
+
+@pytest.fixture
+def both(awkward):
+    """The two families on one page. It is written once."""
+    out = awkward.folder.with_name("report.html")
+    if not out.exists():
+        report(awkward, out, "cmfn", "--compare", awkward.model("deepfmp"))
+    return out
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_shows_every_picture_and_runs_and_fetches_nothing(both):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
+        trouble, requests = [], []
+        for event in ("console", "pageerror", "dialog", "requestfailed"):
+            page.on(event, lambda cause: trouble.append(cause))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(both.as_uri())
+
+        widths = page.evaluate("[...document.images].map(image => image.complete && image.naturalWidth)")
+        assert len(widths) > 200 and all(widths)
+        assert trouble == [] and requests == [both.as_uri()]
+        assert page.locator("script").count() == 0
+        assert "<script>alert(1)</script>" in page.inner_text("#window")
+        for width in (360, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_it_has_every_section_and_failures_too(both, awkward):
+    page = both.read_text(encoding="utf-8")
+    assert sections(page) == {*SECTIONS, "blanks", "outfits"}
+    assert set(re.findall(r'href="#(\w+)"', page)) == sections(page)
+    for section in ("lists", "blanks", "outfits"):
+        text = page.partition(f'<section id="{section}"')[2].partition("</section>")[0]
+        assert ">Success<" in text and ">Failure<" in text
+    for name in ("cmfn", "deepfmp"):
+        card = awkward.load(name).card
+        for figures in (card.figures["test"], *card.yardstick.values()):
+            assert f"<b>{figures['auc'].value:.3f}</b> ± {figures['auc'].margin:.3f}" in page
+
+
+def test_it_names_no_customer_and_no_folder(both, awkward):
+    page = both.read_text(encoding="utf-8")
+    users = awkward.snapshot().table("purchases")["user_id"].unique()
+    assert not any(text in page for text in (*users, "shop.example", str(awkward.folder)))
+
+
+def test_the_seed_picks_the_examples(awkward, tmp_path):
+    first, again, other = (
+        report(awkward, tmp_path / "a.html", "deepfmp", "--seed", seed) for seed in (1, 1, 2)
+    )
+    assert sections(first) == SECTIONS
+    assert first == again
+    assert re.findall("<img [^>]*>", first) != re.findall("<img [^>]*>", other)
+
+
+def test_baselines_compare_without_prices_or_photos_and_a_refit_is_flagged(own_shop, tmp_path):
+    own_shop.change("products.csv", lambda items: items.with_columns(price=pl.lit(None, pl.String)))
+    own_shop.extract(accept_changes=True)
+    shutil.rmtree(own_shop.folder / "photos")
+    rival = own_shop.train("popularity", refit=True)
+    own_shop.train("co-occurrence")
+    page = report(own_shop, tmp_path / "a.html", "co-occurrence", "--compare", rival)
+    assert "<img" not in page and "The catalogue has no prices" in page
+    assert "popularity may have seen" in page and "co-occurrence may have seen" not in page
+
+
+def test_it_overwrites_nothing_but_a_page(awkward):
+    with pytest.raises(UserError, match=r"must end in \.html"):
+        fashion("report", awkward.model("cmfn"), "--out", awkward.config)

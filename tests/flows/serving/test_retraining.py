@@ -1,0 +1,118 @@
+import json
+from datetime import datetime
+
+import polars as pl
+import pytest
+from filelock import FileLock
+
+from fashion_models import training
+from fashion_models.folder import read_card
+from fashion_models.seen import SEEN
+from fashion_models.succession import with_unseen_test
+from flows.config import load_config
+from flows.serving import retraining
+from storage import UserError
+from tests.awkward_shop import fashion
+
+APRIL = datetime(2025, 4, 1)  # the drawn orders run from January to the end of April
+
+
+@pytest.fixture
+def march(own_shop, monkeypatch):
+    """The shop as it stood at the end of March. `catch_up` brings April's orders."""
+    monkeypatch.chdir(own_shop.folder)
+    orders = (own_shop.folder / "orders.csv").read_bytes()
+    own_shop.change("orders.csv", lambda lines: lines.filter(pl.col("time") < str(APRIL)))
+    own_shop.extract(rebuild=True, accept_changes=True)
+
+    def catch_up():
+        (own_shop.folder / "orders.csv").write_bytes(orders)
+        own_shop.extract()
+
+    own_shop.catch_up = catch_up
+    return own_shop
+
+
+def retrain():
+    return json.loads(fashion("retrain", "--json"))
+
+
+@pytest.mark.parametrize("name", ["cmfn", "deepfmp"])
+def test_a_successor_is_refitted_goes_live_and_then_waits_for_new_outfits(march, name):
+    live = march.train(name, refit=True)
+    march.catch_up()
+    march.configure(f'[export]\nmodel = "{name}"\nout = "all.csv"\n[retrain]\nmin_outfits = 30')
+    summary = retrain()
+    assert (summary["models"][0]["outcome"], summary["export"]["outcome"]) == ("replaced", "written")
+    card = read_card(live)
+    assert (card.refit, card.snapshot) == (True, march.snapshot().id)
+    assert march.load(name).questions[SEEN]["time"].max() == march.snapshot().table("outfits")["time"].max()
+
+    assert "stays: 0 new outfits" in fashion("retrain")  # the refitted model has seen them all
+    assert read_card(live) == card
+
+
+def test_a_clearly_worse_successor_is_turned_away(march, monkeypatch):
+    card = read_card(live := march.train("cmfn", refit=True))
+    march.catch_up()
+    march.configure('[retrain]\nmodels = ["cmfn"]')
+    train = training.train
+    monkeypatch.setattr(training, "train", lambda name, snapshot, **_: train("popularity", snapshot))
+    assert "stays: the new model was clearly worse" in fashion("retrain")
+    assert read_card(live) == card
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_the_trial_is_on_what_neither_has_seen_and_the_successor_learns_no_less(march, refit):
+    march.train("recent-sales", refit=refit)
+    seen_until = march.snapshot().table("outfits").filter(refit | (pl.col("part") != "test"))["time"].max()
+    march.change(
+        "orders.csv",
+        lambda lines: lines.with_columns(
+            pl.col("order") + "b", time=pl.col("time").str.replace(r"-03-2", "-04-0")
+        ).filter(pl.col("time") > "2025-04-01"),
+    )
+    march.extract()
+    outfits = with_unseen_test(march.snapshot(), "default", march.load("recent-sales").questions[SEEN]).table(
+        "outfits"
+    )
+    first = dict(outfits.group_by("part").agg(pl.min("time")).rows())
+    assert first["test"] > first["valid"] > seen_until
+    assert march.snapshot().table("splits")["valid_from"][0] <= first["valid"]
+
+
+def test_undated_outfits_are_told_apart_by_their_items(awkward):
+    outfits = awkward.snapshot().table("outfits").with_columns(time=pl.lit(None, pl.Datetime), user_id=None)
+    splits = awkward.snapshot().table("splits").with_columns(method=pl.lit("outfit"))
+    old, snapshot = outfits.head(-60), awkward.snapshot().with_tables(outfits=outfits, splits=splits)
+    live = training.refit(training.train("popularity", snapshot.with_tables(outfits=old)))
+    asked = with_unseen_test(snapshot, "default", live.questions[SEEN]).table("outfits").filter(part="test")
+    known = set(map(tuple, old["items"]))
+    assert asked["items"].to_list() == [
+        items for items in outfits.tail(60)["items"].to_list() if tuple(items) not in known
+    ]
+    assert 0 < len(asked) < 60
+
+
+def test_fixed_dates_do_not_keep_new_orders_out_of_the_trial(march, monkeypatch):
+    march.configure(
+        '[split]\nvalid_from = 2025-02-01\ntest_from = 2025-02-10\n[retrain]\nmodels = ["co-occurrence"]'
+    )
+    march.extract()
+    march.train("co-occurrence")
+    march.catch_up()
+    (trial,) = retrain()["models"]
+    assert trial["outcome"] == "replaced"
+    assert (
+        trial["auc"]["difference"]["value"] > trial["auc"]["difference"]["margin"]
+    )  # it counted three months more
+
+
+def test_faults_are_one_message(march):
+    with pytest.raises(UserError, match="names no live model"):
+        retrain()
+    march.configure('[retrain]\nmodels = ["nowhere"]')
+    with pytest.raises(UserError, match="nowhere was not retrained: nowhere holds no trained model"):
+        retrain()
+    with FileLock(march.store / "RETRAIN.lock"), pytest.raises(UserError, match="another retraining"):
+        retraining.retrain(load_config(march.config))
