@@ -23,6 +23,8 @@ MAKEFLAGS += --no-print-directory
 
 demo: install
 	@$(MAKE) extract-features train-deepfmp train-cmfn CONFIG=$(DEMO) OUT=
+	@echo "Open the report in a browser:" >&2
+	@$(FASHION) report demo/models/cmfn --compare demo/models/deepfmp --out demo/report.html
 
 install: $(INSTALLED)
 

@@ -41,8 +41,8 @@ def shop_window(models: Models, rng: np.random.Generator) -> list[dict[str, Any]
         for label, model in models.items():
             stylist = Stylist(model, item)
             lists[label] = _ids(items, stylist.answer(slot, K))
-            if stylist.completes(None) and len(look := _ids(items, stylist.answer(None, K))) > 1:
-                looks[label] = look
+            if stylist.completes(None) and len(look := stylist.answer(None, K)) > 1:
+                looks[label] = _ids(items, look)
         cases.append({"item": item, "slot": slot, "lists": lists, "looks": looks})
     return cases
 
@@ -106,11 +106,12 @@ def _explained(ids: list[str], models: Models) -> dict[str, Any]:
 def _examined(
     models: Models, owner: TrainedModel, quiz: pl.DataFrame, k: int, rng: np.random.Generator
 ) -> dict[str, Any] | None:
-    """A success has the right answer among the first model's best k. No user or time leaves here."""
+    """A success has the right answer among the owner's best k. No user or time leaves here."""
     if quiz.is_empty():
         return None
     scores = {label: take_quiz(model, quiz) for label, model in models.items()}
-    (judge, own), *others = scores.items()
+    judge = next(label for label, model in models.items() if model is owner)
+    own = scores[judge]
     figure, successes = partial(quiz_figure, quiz, metric=partial(recall, k=k)), recall(own, k) == 1
     cases = []
     for line in _picked(successes, np.True_, rng):
@@ -130,7 +131,7 @@ def _examined(
         "length": int(quiz["answers"].list.len().median()),  # type: ignore[arg-type]
         "figures": {label: figure(table) for label, table in scores.items()},
         "chance": figure(own * 0).value,
-        "lead": figure(own, others[0][1]) if others else None,
+        "lead": figure(*scores.values()) if len(scores) > 1 else None,
         "may_have_seen": [label for label, model in models.items() if _may_have_seen(model, owner)],
     }
 

@@ -45,6 +45,11 @@ END = """
 # [features]
 # image = ["resnet50"]
 # text = ["minilm"]
+
+# Once a model is trained: write its recommendations after each refresh, and retrain it every week.
+# [export]
+# model = "models/cmfn"
+# out = "recommendations.csv"
 """
 
 
