@@ -57,11 +57,15 @@ class GpuRuntime:
             vectors = torch.cat(self._half(*batch), dim=1).float()
             if vectors.isfinite().all():  # half precision overflows at 65,504
                 return vectors
-        return torch.cat(self._full(*batch), dim=1)
+        return torch.cat(self._in_full(batch), dim=1)
+
+    def _in_full(self, batch: list[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # TF32 rounds as half precision does
+            return self._full(*batch)
 
     def _try_half(self, batch: list[torch.Tensor]) -> None:
         assert self._half is not None
-        pairs = zip(self._half(*batch), self._full(*batch), strict=True)
+        pairs = zip(self._half(*batch), self._in_full(batch), strict=True)
         if not all(
             (torch.cosine_similarity(half.float(), full) >= LEAST_COSINE).all() for half, full in pairs
         ):
