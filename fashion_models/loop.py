@@ -43,7 +43,7 @@ def fit(
     with tqdm(range(1, epochs + 1), desc=type(model).__name__, unit="epoch", disable=None) as progress:
         for number in progress:
             started = perf_counter()
-            loss = _train_epoch(model, task, rng, optimizer, average)
+            loss = train_epoch(model, task, rng, optimizer, average)
             seconds = perf_counter() - started
             if settings.halve_every and number % settings.halve_every == 0:
                 for group in optimizer.param_groups:
@@ -100,7 +100,7 @@ class WeightAverage:
                 self.weights[name].lerp_(live, 1 / self._mass)
 
 
-def _train_epoch(
+def train_epoch(
     model: Model, task: Task, rng: np.random.Generator, optimizer: Optimizer, average: WeightAverage
 ) -> float:
     model.train()

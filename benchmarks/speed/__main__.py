@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.speed import gpu, photos, texts
+from benchmarks.speed import gpu, photos, texts, trainers
 from benchmarks.speed.measure import Setup, log
 from fashion_features.encoders.devices import count_cores
 from storage.errors import UserError, unknown
@@ -21,6 +21,7 @@ SECTIONS: dict[str, Callable[[Setup], str]] = {
     "large": photos.large,
     "texts": texts.texts,
     "gpu": gpu.gpu,
+    "trainers": trainers.trainers,
 }
 
 
