@@ -38,13 +38,14 @@ def try_successor(live: TrainedModel, snapshot: Snapshot, fewest: int, device: s
     if (unseen := quiz["group"].n_unique()) < fewest:
         return Trial("waiting", unseen, {})
 
+    changes = card.settings | {str(kind): stored.name for kind, stored in live.catalogue.encoders.items()}
     new = training.train(
         card.model,
         fair,
         split=card.split,
         preset=card.preset,
         seed=card.seed,
-        changes=card.settings,
+        changes=changes,
         device=device,
     )
     old_scores, new_scores = take_quiz(live, quiz), take_quiz(new, quiz)

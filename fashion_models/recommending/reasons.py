@@ -86,7 +86,7 @@ class Reasons:
         )
 
     def _standing(self, pair: tuple[int, int], score: float) -> float:
-        kinds = tuple(sorted(self._items["coarse_category"].gather(pair)))
+        kinds = tuple(sorted(self._items["coarse_category"].gather(list(pair))))
         if kinds not in self._random_scores:
             rng, ids = np.random.default_rng(0), self._items["item_id"]
             shelves = [np.flatnonzero(self._items["coarse_category"] == kind) for kind in kinds]

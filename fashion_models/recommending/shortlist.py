@@ -49,7 +49,7 @@ class Shortlists:
         is_free[companions(queries[sample])] = True
         promise = torch.empty(exact.shape)
         for group in self._groups:
-            if (held := np.isin(sample, group)).any():
+            if len(held := np.flatnonzero(np.isin(sample, group))):
                 promise[held] = self._promise(group)
         rough = exact if grid.is_fast else self._tastes[sample] @ self._traits.T
         self.depth = max(_needed(rough, is_right, is_free, k), k)

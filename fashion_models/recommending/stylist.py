@@ -70,7 +70,7 @@ class Stylist:
         self.items = self.catalogue.items
 
     def slots(self, outfit: Sequence[int]) -> list[str]:
-        return self.items["slot"].gather(outfit).to_list()
+        return self.items["slot"].gather(list(outfit)).to_list()
 
     def score(self, outfits: np.ndarray | Sequence[Sequence[int]]) -> np.ndarray:
         if not len(outfits):
@@ -94,7 +94,7 @@ class Stylist:
             log.warning("No available item meets the conditions.")
         return found
 
-    def rank(self, outfit: Sequence[int], slots: Collection[str], k: int) -> pl.DataFrame:
+    def rank(self, outfit: list[int], slots: Collection[str], k: int) -> pl.DataFrame:
         rows = on_offer(
             self.items, slots, [self.audience, *self.items["audience"].gather(outfit)], self.max_price
         )

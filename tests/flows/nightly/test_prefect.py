@@ -5,12 +5,18 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from threading import Thread
 
 import httpx
 import psutil
 import pytest
 
+from fashion_models import training
+from fashion_models.folder import read_card
 from flows.nightly.server import own_server
 from storage import UserError
 from tests.flows.nightly.shop import FASHION, WATCHED, Shop, environment, wait_for
@@ -26,11 +32,13 @@ class Schedule:
         self.url = f"http://127.0.0.1:{self.port}/api"
         self.env = environment(PREFECT_HOME=folder / "home", PROBE=folder, PREFECT_RUNNER_POLL_FREQUENCY=1)
 
-    def start(self, cron=NEVER):
+    def start(self, cron=NEVER, more=""):
         table = (
             f'[schedule]\ncron = "{cron}"\ntimezone = "Asia/Tokyo"\nport = {self.port}\nretry_seconds = [0.1]'
         )
-        self.shop.configure(table, image=[WATCHED])
+        self.shop.configure(f"{table}\n{more}", image=[WATCHED])
+        config = self.shop.config_file  # with its store relative to the working folder, which a run must keep
+        config.write_text(config.read_text().replace(str(self.shop.store.root), "store"))
         output = self.folder / "output"
         with output.open("w") as file:
             self.process = subprocess.Popen(
@@ -93,6 +101,22 @@ def served(schedule):
     return schedule
 
 
+@pytest.fixture(scope="module")
+def webhook():
+    messages = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", messages
+        server.shutdown()
+
+
 def test_the_printed_line_refreshes_the_store_through_a_passing_fault(served):
     (served.folder / "fail").touch()
     assert "deployment run extract-features/extract-features --watch" in served.run_line
@@ -109,13 +133,19 @@ def test_the_printed_line_refreshes_the_store_through_a_passing_fault(served):
     assert served.shop.store.current_id() in summary
 
 
-def test_a_broken_export_fails_the_run_and_is_not_retried(served):
+def test_a_broken_export_fails_the_run_is_not_retried_and_is_told_of(served, webhook):
+    url, messages = webhook
+    example = Path(__file__).parents[3] / "examples" / "notify_on_failure.py"
+    subprocess.run(
+        [sys.executable, example, url], env=served.env | {"PREFECT_API_URL": served.url}, check=True
+    )
     before = served.shop.store.current_id()
     (served.shop.folder / "products.csv").unlink()
     assert served.run_by_hand() != 0
     assert served.shop.store.current_id() == before
     assert wait_for(lambda: served.last_run()[0]) == {"read-export": 1}
     assert "products.csv does not exist" in served.last_run()[1]
+    assert "products.csv does not exist" in wait_for(lambda: messages)[0]["text"]
 
 
 def test_the_flow_command_uses_the_server_that_is_named_and_shows_no_traceback(served):
@@ -175,3 +205,32 @@ def test_the_flow_runs_on_the_embedded_server(schedule):
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["snapshot"] == schedule.shop.store.current_id()
     assert len(schedule.shop.table("items")) == len(schedule.shop.items)
+
+
+def test_a_second_flow_retrains_weekly_and_renews_the_export(schedule, monkeypatch):
+    shop = schedule.shop
+
+    def sell(days):
+        for number in range(10 * len(days)):
+            shop.order(
+                days[number // 10], f"i{2 * (number % 7)}", f"i{2 * (number % 7) + 1}", f"i{14 + number % 5}"
+            )
+        shop.night()
+
+    if schedule.process:
+        schedule.stop()
+    shop.configure(image=[WATCHED])
+    monkeypatch.setenv("PROBE", str(schedule.folder))
+    sell(range(5, 15))
+    training.train("co-occurrence", shop.store.snapshot()).save(shop.folder / "live")
+    sell(range(15, 25))
+    schedule.start(more='[export]\nmodel = "live"\nout = "all.csv"\n[retrain]\nmin_outfits = 5')
+    crons = {
+        found["name"]: found["schedules"][0]["schedule"]["cron"] for found in schedule.ask("deployments")
+    }
+    assert crons["retrain-models"] == "30 3 * * 0"
+    schedule.run_line = schedule.run_line.replace("extract-features", "retrain-models")
+    assert schedule.run_by_hand() == 0
+    assert "live is replaced" in schedule.last_run()[1]
+    assert read_card(shop.folder / "live").refit and (shop.folder / "all.csv").exists()
+    schedule.stop()
