@@ -13,8 +13,8 @@ URL = r"^[a-zA-Z][a-zA-Z0-9+.-]*://|^data:"
 
 
 def coloured_id(product: pl.Expr, colour: pl.Expr) -> pl.Expr:
-    """An id that depends on neither title nor row order, nor on how the colour is capitalised."""
-    name = colour.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", "-")
+    """An id that depends on neither title nor row order, nor on the colour's case and punctuation."""
+    name = colour.str.normalize("NFKC").str.to_lowercase().str.extract_all(r"[^\s\p{P}]+").list.join("-")
     return pl.when(product.is_not_null()).then(pl.concat_str(product, name, separator=":", ignore_nulls=True))
 
 

@@ -13,6 +13,7 @@ from fashion_features.sources.benchmarks.records import IDS_AS_TEXT, load_json, 
 from fashion_features.sources.benchmarks.sets import GAP, text_frame
 from fashion_features.sources.catalogue import joined, to_items
 from fashion_features.sources.export import Export
+from fashion_features.sources.files.cells import tidy
 from fashion_features.sources.files.numbers import parse_numbers
 from fashion_features.sources.reading import Reading
 from storage.errors import UserError
@@ -65,7 +66,9 @@ def read(reading: Reading) -> Export:
                 if item_id not in photos and (photo := path.parent / f"{item_id}_m.jpg").exists():
                     photos[item_id] = str(photo)
     if not outfits:
-        raise UserError(f"{root} holds no readable outfit: it should have <user>/<setId>/<setId>.json")
+        causes = [f"{file}: {cause}" for file, cause in reading.rejected()["file", "cause"].head(1).rows()]
+        hint = causes[0] if causes else "It should have <user>/<setId>/<setId>.json"
+        raise UserError(f"{root} holds no readable outfit. {hint}")
     reading.files.append(root)
 
     # The set has no dates, but ids were given out in order.
@@ -88,7 +91,7 @@ def _fields(piece: Any) -> tuple[str | None, ...]:
     category, _, colour = (piece.get("category x color") or "").partition("×")
     brand = next(iter(piece.get("brands") or []), "").removeprefix("ブランド：")
     description = "\n".join(piece.get("expressions") or [])
-    return piece.get("itemName"), piece.get("price"), category.strip(), colour.strip(), brand, description
+    return piece.get("itemName"), piece.get("price"), category, colour, brand, description
 
 
 def _items(
@@ -96,6 +99,7 @@ def _items(
 ) -> pl.DataFrame:
     names = ("item_id", "image", "file", "title", "yen", "category", "colour", "brand", "description")
     rows = text_frame([(item_id, photos.get(item_id), *fields) for item_id, fields in pieces.items()], *names)
+    rows = rows.with_columns(tidy(rows[name], "label") for name in ("title", "category", "colour", "brand"))
     rows = rows.with_columns(
         row=1, price=parse_numbers(rows["yen"], "."), text=joined("title", "description")
     )

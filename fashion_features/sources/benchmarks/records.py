@@ -18,7 +18,7 @@ IDS_AS_TEXT = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
 def load_json(path: Path, encoding: str | None, expected: type) -> Any:
     try:
-        data = json.loads(read_text(path, encoding))
+        data = json.loads(read_text(path, encoding), parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is cut short or is not JSON ({error})") from None
     if not isinstance(data, expected) or not data:
@@ -44,6 +44,11 @@ def valid_records(
         except ValidationError as error:
             first = error.errors()[0]
             reading.reject(path, row, f"{'.'.join(map(str, first['loc'])) or 'the record'}: {first['msg']}")
+
+
+def _number(text: str) -> float:
+    """An id written 12.0 is the id 12."""
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 @cache

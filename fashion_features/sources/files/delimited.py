@@ -49,7 +49,7 @@ def read_delimited(path: Path, encoding: str | None, names: Collection[str], kee
             raise UserError(f"{path} is cut short: its last row, {row}, has {len(found)} of {width} cells")
         has_extra = any(map(str.strip, found[width:]))
         if has_extra or len(found) < width:
-            faults.append((row, f"the row has {len(found)} cells and the header {width}"))
+            faults.append((row, f"the header has {width} cells and this row {len(found)}"))
         if len(found) > 1 and not has_extra:
             mended.append([*(found[place] if place < len(found) else None for place in places), row])
     if mended:

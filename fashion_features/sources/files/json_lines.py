@@ -16,6 +16,8 @@ BATCH = 50_000
 
 def read_json_lines(path: Path, encoding: str | None, keep: set[str] | None) -> Grid:
     text = read_text(path, encoding)
+    if text.startswith("["):
+        raise UserError(f"{path} holds a JSON list, where JSON Lines has one object on each line")
     lines = enumerate(StringIO(text, newline=None), 1)
     decode = json.JSONDecoder(
         parse_int=str, parse_float=_json_number, parse_constant=str, strict=False

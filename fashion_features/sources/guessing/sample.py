@@ -24,7 +24,7 @@ SIGNS = {
     ),
     "merchant": (
         merchant.COLUMNS,
-        [["id"], ["title"], ["image_link", "item_group_id", "google_product_category"]],
+        [["id"], ["image_link", "item_group_id", "google_product_category"]],
     ),
 }
 NAMES = {name for columns, _ in SIGNS.values() for column in columns.values() for name in column.names}

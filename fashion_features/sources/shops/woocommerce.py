@@ -27,7 +27,8 @@ COLUMNS = {
     "type": _column("Type", required=True),
     "sku": _column("SKU", "id"),
     "title": _column("Name", required=True),
-    "published": _column("Published"),
+    "published": _column("Published", "flag"),  # 1 is live, 0 private, -1 a draft
+    "stage": _column("Published"),  # and 2 is pending
     "visibility": _column("Visibility in catalog"),
     "summary": _column("Short description", "prose"),
     "description": _column("Description", "prose"),
@@ -52,7 +53,7 @@ def read(reading: Reading, table: ProductsConfig) -> pl.DataFrame:
         pl.col(pl.String).exclude("file").str.replace(r"^'([-=+@])", "${1}")
     )
     kind = pl.col("type").str.to_lowercase().fill_null("simple")
-    is_live = pl.col("published").str.contains(r"(?i)^(1([.,]0)?|true)$").fill_null(True)
+    is_live = pl.col("published").fill_null(True) & ~pl.col("stage").str.starts_with("2").fill_null(False)
     is_hidden = (pl.col("visibility").str.to_lowercase() == "hidden").fill_null(False)
     rows = rows.filter(~kind.str.contains("grouped")).with_columns(
         _unescaped(pl.col("summary", "description")),

@@ -1,4 +1,5 @@
 import json
+from unicodedata import normalize
 
 import polars as pl
 import pytest
@@ -20,7 +21,7 @@ def outfit(set_id, *items):
 @pytest.fixture
 def polyvore(tmp_path):
     write_json(
-        tmp_path / "disjoint/valid.json", [outfit("1", "a", "b", "c"), {"set_id": "9"}, outfit(12, "d", 7)]
+        tmp_path / "disjoint/valid.json", [outfit("1", "a", "b", "c"), {"set_id": "9"}, outfit(12, "d", 7.0)]
     )
     write_json(tmp_path / "nondisjoint/train.json", [outfit("1", "d", "a")])
     write(tmp_path / "disjoint/compatibility_valid.txt", "1 1_1 1_2\r\n0  1_3 12_1\r\n1 1_1 5_5\r\n\r\n")
@@ -132,7 +133,10 @@ def test_iqon_counts_broken_files_and_goes_on(tmp_path):
         return json.dumps({"setId": set_id, "user": user, "items": items}, ensure_ascii=False)
 
     write(tmp_path / "7/100/100.json", record("7", 100, (1, " コート"), (2, "ワンピース")))
-    write(tmp_path / "8/99/99.json", record("8", 99, (1, "コート"), (3, "ロングスカート"), (4, "")))
+    write(
+        tmp_path / "8/99/99.json",
+        record("8", 99, (1, "コート"), (3, normalize("NFD", "ロングスカート")), (4, "")),
+    )
     write(tmp_path / "8/99/1_m.jpg", "photo")
     write(tmp_path / "8/5/5.json", '{"setId": 5, "ite')
     write(tmp_path / "8/6/6.json", "")

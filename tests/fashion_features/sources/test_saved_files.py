@@ -125,13 +125,13 @@ def test_bad_rows_are_set_aside_under_the_row_that_a_spreadsheet_shows(tmp_path)
     assert by_id(export, "price", "text") == dict.fromkeys("1356", (None, None)) | {"4": (5, None)}
     assert causes(export) == {
         2: "'price' (ask us) is not a number",
-        4: "the row has 5 cells and the header 4",
+        4: "the header has 4 cells and this row 5",
         5: "the row has no id",
         6: "an earlier row has the same id",
         7: "'item_id' (1.23457E+11) was rounded by a spreadsheet; export the file again; the row has no id",
         8: "the price is negative",
         9: "'about' is over the limit of 200,000 characters",
-        10: "the row has 2 cells and the header 4",
+        10: "the header has 4 cells and this row 2",
     }
     assert export.rejected.row(0)[:3] == ("p.csv", 2, "1")
 
@@ -149,6 +149,7 @@ def test_bad_rows_are_set_aside_under_the_row_that_a_spreadsheet_shows(tmp_path)
         ("p.csv", "item_id,name,about,price,price\n1,a,b,2,3\n", "several columns are called 'price'"),
         ("p.csv", as_text([HEADER, ["1", "a", "", "1.299"]]), "row 2: 'price' holds '1.299'.* decimal ="),
         ("p.jsonl", '{"item_id": 1}\n{"item_', "cut short"),
+        ("p.jsonl", '[{"item_id": 1}]\n', "holds a JSON list"),
         ("p.parquet", "PAR1 and no more", "cut short"),
         ("p.xlsx", "PK and no more", "cut short"),
     ],

@@ -8,7 +8,7 @@ Handle,Title,Body (HTML),Vendor,Type,Tags,Published,Status,Option1 Name,Option1 
 Option2 Value,Variant SKU,Variant Price,Variant Inventory Tracker,Variant Inventory Qty,\
 Image Src,Variant Image
 tee,Box Tee,<p>Cotton</p>,Acme,Tops,women,TRUE,active,Size,S,COLOUR,Sky Blue,'01,22.00,shopify,0,https://a.test/1,
-tee,,,,,,,,,M,,sky blue,'02,20.00,shopify,3,https://a.test/2,
+tee,,,,,,,,,M,,sky-blue.,'02,20.00,shopify,3,https://a.test/2,
 tee,,,,,,,,,S,,Red,'03,20.00,shopify,0,,https://a.test/red
 tee,,,,,,,,,,,,,,,,https://a.test/3,
 skirt-navy,Wrap Skirt in Navy,,Acme,,,,,Color,Navy,,,,50.00,,0,,
@@ -71,7 +71,14 @@ def red_or(colour):
 WOOCOMMERCE = [
     woo(11, "variation", "Hoodie - Red, S", Parent="id:10", Regular_price="45,00", Sale_price="39,90")
     | red_or("Red"),
-    woo(10, "variable", "Hoodie", SKU="h", Categories=r"Sale, Men > Hats\, hoodies > Hoodies", Published=1)
+    woo(
+        10,
+        "variable",
+        "Hoodie",
+        SKU="h",
+        Categories=r"Sale, Men > Hats\, hoodies > Hoodies",
+        Published="1.0E+00",
+    )
     | {"Images": "https://a.test/1.jpg, https://a.test/2.jpg", "Description": r"One\ntwo \\n"}
     | red_or("Red, Blue"),
     woo(
@@ -88,6 +95,7 @@ WOOCOMMERCE = [
     woo(13, "variation", "Orphan", Parent="gone", Regular_price="5"),
     woo(20, "simple, virtual", "'=Cap", Regular_price="16", Published="'-1"),
     woo(21, "simple", "Belt", Visibility_in_catalog="hidden"),
+    woo(22, "simple", "Hat", Published=2),
     woo(30, "grouped", "Set"),
 ]
 
@@ -98,6 +106,7 @@ def test_woocommerce_variations_take_after_their_parent(tmp_path):
         "10:red": ("10", "Hoodie", "top", "men", 39.9, True, "https://a.test/1.jpg"),
         "10:blue": ("10", "Hoodie", "top", "men", 45, False, "https://a.test/b"),
         "20": ("20", "=Cap", "accessory", "any", 16, False, None),
+        "22": ("22", "Hat", "accessory", "any", None, False, None),
         "21": ("21", "Belt", "accessory", "any", None, False, None),
     }
     assert by_id(export, "category")["10:red"] == "Men > Hats, hoodies > Hoodies"
