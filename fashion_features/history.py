@@ -51,10 +51,9 @@ def with_undone_orders(known: pl.DataFrame, undone: pl.DataFrame, export: Export
 
     Younger ones are not taken: the export shows whether they are real.
     """
-    if export.order_lines.is_empty():
-        return known
-    lost = undone.filter(_before(export.order_lines)).join(known, on="order_id", how="anti")
-    return pl.concat([known, lost])
+    if not export.order_lines.is_empty():
+        undone = undone.filter(_before(export.order_lines))
+    return pl.concat([known, undone.join(known, on="order_id", how="anti")])
 
 
 def _before(order_lines: pl.DataFrame) -> pl.Expr:

@@ -9,7 +9,7 @@ from fashion_features.sources.export import Export
 from flows.config import Config
 from storage import Snapshot, UserError
 from storage.manifest import Modality, VectorSet
-from storage.schemas import TABLES
+from storage.schemas import TABLES, conform
 from storage.spares import HISTORY
 from storage.writer import StoreWriter
 
@@ -33,7 +33,7 @@ class Refresh:
     def last_table(self, name: str) -> pl.DataFrame:
         """One of the tables in HISTORY, as the last refresh left it."""
         if self.last and (self.writer.root / self.last.manifest.tables[name]).exists():
-            return self.last.table(name)
+            return conform(self.last.table(name), TABLES[name])
         if self.last and name in HISTORY and not self.rebuild:
             raise UserError(
                 f"{self.writer.root}: the table {name!r} and its spare copy are both damaged. "

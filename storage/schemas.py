@@ -49,6 +49,7 @@ TABLES: dict[str, pl.Schema] = {
             "retired": FLAG,
             "image_key": TEXT,
             "text_key": TEXT,
+            "raw_text_key": TEXT,  # of the text before it was cleaned
             "has_image": FLAG,
             "has_text": FLAG,
             "has_price": FLAG,

@@ -40,16 +40,29 @@ def _embed_retired_images(run: Refresh) -> None:
 
 
 def embed_texts(run: Refresh) -> None:
-    features, items = run.config.features, run.export.items
-    texts, run.state["cleaning"] = clean_texts(items["text"], features, run.last_state("cleaning"))
-    today = items.select("item_id").with_columns(text=texts, text_key=_text_keys(texts))
-    inputs = pl.concat([today, _retired(run, "text", "text_key")]).select(key="text_key", value="text")
+    today, retired = _cleaned(run), _retired(run, "text", "text_key")
+    inputs = pl.concat(table.select(key="text_key", value="text") for table in (today, retired))
     run.summary["texts_encoded"], faults = _embed(run, "text", inputs)
 
     cause = pl.col("text_key").replace_strict(faults, default=None, return_dtype=pl.String)
-    refused = today.with_columns(cause=pl.coalesce(refusals(items["text"]), cause))
+    refused = today.with_columns(cause=pl.coalesce(refusals(run.export.items["text"]), cause))
     run.rejected["texts"] = conform(refused.drop_nulls("cause"), TABLES["rejected"])
     run.tables["texts"] = today.with_columns(text_key=pl.when(cause.is_null()).then("text_key"))
+
+
+def _cleaned(run: Refresh) -> pl.DataFrame:
+    """Each item's `text` and its keys. While the rules hold, only new and changed texts are cleaned."""
+    raw, features, last = run.export.items["text"], run.config.features, run.last_state("cleaning")
+    rules = clean_texts(raw.clear(), features, last)[1]
+    run.state["cleaning"] = {**rules, "config": features.cleaning.model_dump(mode="json")}
+    known = run.last_table("items").select("item_id", "raw_text_key", "text", "retired")
+    known = known.filter(~pl.col("retired") & (run.state["cleaning"] == last))
+
+    today = run.export.items.select("item_id").with_columns(raw_text_key=_text_keys(raw))
+    today = today.join(known, on=["item_id", "raw_text_key"], how="left", maintain_order="left")
+    new = today["retired"].is_null().arg_true()
+    texts = today["text"].scatter(new, clean_texts(raw.gather(new), features, last)[0])
+    return today.select("item_id", "raw_text_key").with_columns(text=texts, text_key=_text_keys(texts))
 
 
 def has_vectors(run: Refresh, modality: Modality, keys: pl.Series) -> pl.Series:

@@ -39,8 +39,7 @@ def compute_prices(run: Refresh) -> None:
 
 def _items(run: Refresh) -> pl.DataFrame:
     today = run.export.items.with_columns(
-        run.tables["texts"]["text"],
-        run.tables["texts"]["text_key"],
+        *run.tables["texts"].select("text", "text_key", "raw_text_key"),
         photo_keys(run.export.items["image"], run.tables["photos"]),
     )
     items = history.with_retired(today, run.history("items"))
@@ -52,10 +51,9 @@ def _items(run: Refresh) -> pl.DataFrame:
 
 
 def _order_lines(run: Refresh, items: pl.DataFrame) -> pl.DataFrame:
-    known, store = run.history("order_lines"), run.writer.store
-    if run.last and not run.rebuild and (newest := store.snapshot_ids()[-1]) != run.last.id:
+    known, store, orders = run.history("order_lines"), run.writer.store, run.config.source.orders
+    if orders and run.last and not run.rebuild and (newest := store.snapshot_ids()[-1]) != run.last.id:
         with suppress(DamageError):
             undone = store.snapshot(newest).table("order_lines").join(items, on="item_id", how="semi")
             known = history.with_undone_orders(known, undone, run.export)
-    orders = run.config.source.orders
     return history.merge_orders(known, run.export, by_day=bool(orders and orders.user and not orders.order))

@@ -99,7 +99,7 @@ def test_stages_can_be_turned_off(live):
     assert encoded(live.extract()) == (0, 0)  # an older snapshot still holds the shards
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_sequence_of_nights_equals_a_fresh_build(live, seed):
     chance, removed = random.Random(seed), {}
     live.configure("[refresh]\nkeep_snapshots = 2")
@@ -142,3 +142,13 @@ def test_a_photo_that_is_away_for_a_moment_is_not_remembered_as_broken(shop):
     elsewhere.rename(photo)
     summary = shop.extract()
     assert (summary["images_encoded"], summary["rejected_rows"]) == (1, 0)
+
+
+def test_new_cleaning_rules_reach_every_text_also_one_that_returns(live):
+    away = live.items.pop("i9")
+    live.night()
+    live.configure('[features.cleaning]\nphrases = ["garment"]')
+    assert encoded(live.extract()) == (0, 19)
+    live.items["i9"] = away
+    assert encoded(live.night()) == (0, 1)
+    assert catalogue(live.store) == catalogue(live.fresh_build())

@@ -100,11 +100,16 @@ def test_a_rollback_undoes_wrong_prices_and_orders(live):
     assert set(live.table("order_lines")["user_id"]) == {"ann"}
 
 
-def test_a_rollback_loses_no_order_that_later_exports_are_too_young_to_hold(live):
+@pytest.mark.parametrize("quiet_day", [False, True])
+def test_a_rollback_loses_no_order_that_later_exports_are_too_young_to_hold(live, quiet_day):
     before = order_ids(live)
     monday, tuesday = live.order(5, "i2", "i3"), live.order(6, "i4", "i5")
     live.night(5, 5)
     rollback(live.config_file)
     assert order_ids(live) == before
+    if quiet_day:
+        live.order(99, "i6")
+        live.lines[-1]["status"] = "cancelled"
+        live.night(99)
     live.night(6, 6)
     assert order_ids(live) == {*before, monday, tuesday}
