@@ -13,7 +13,8 @@ from storage import UserError
 
 MAX_ITEMS = 100  # in an outfit, whose pairs grow with the square
 ITEMS_AT_ONCE = 1024
-NUMBERS_AT_ONCE = 1 << 22  # in the codes of one side of all the pairs that are scored together
+# In the codes of one side of the pairs that are scored together. A CPU is far faster within its cache.
+NUMBERS_ON_CPU, NUMBERS_ON_GPU = 1 << 19, 1 << 22
 
 
 class OutfitScorer:
@@ -34,7 +35,8 @@ class OutfitScorer:
         for size in np.unique(sizes):
             lines = np.flatnonzero(sizes == size)
             codes, places = self._kept(outfits[lines, :size])
-            at_once = max(1, NUMBERS_AT_ONCE // (size * (size - 1) // 2 * max(64, codes.vectors[0].numel())))
+            numbers = NUMBERS_ON_CPU if places.is_cpu else NUMBERS_ON_GPU
+            at_once = max(1, numbers // (size * (size - 1) // 2 * max(64, codes.vectors[0].numel())))
             scores[lines] = torch.cat([self._score(codes, part) for part in places.split(int(at_once))]).cpu()
         return scores
 
