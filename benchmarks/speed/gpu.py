@@ -1,16 +1,15 @@
 """Photos on a GPU: the image stage, from files to shards, against the model on tensors on the card."""
 
 from copy import deepcopy
-from pathlib import Path
 
 import torch
 
-from benchmarks.speed.inputs import catalogue_photos
+from benchmarks.speed.inputs import catalogue_photos, copies
 from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
 from benchmarks.speed.peers import BATCH, PlainLoop
 from benchmarks.speed.stage import Stage
 from fashion_features.encoders.devices import choose_device
-from storage.files import content_key
+from storage.files import file_key
 
 COPIES = 32  # of each photo, so that the card has seconds of work
 BARE_BATCH, BARE_STEPS = 256, 40
@@ -21,7 +20,7 @@ def gpu(setup: Setup) -> str:
     if device == "cpu":
         return "No GPU here."
     paths = catalogue_photos(setup, setup.count)
-    inputs = _copies(paths, setup.scratch)
+    inputs = {file_key(path): str(path) for path in copies(paths, COPIES, setup.scratch)}
     ours, plain = Stage("image", inputs, device, setup.scratch), PlainLoop()
     model = deepcopy(plain).half().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     batch = (
@@ -41,14 +40,3 @@ def gpu(setup: Setup) -> str:
     note = likeness(ours.vectors(len(on_cpu)), on_cpu, ours.stored[0].scales)
     work = f"{len(inputs):,} photos on an {torch.cuda.get_device_name()}"
     return table([Row(work, "bare model, half precision", rates["ours"], rates["bare"], "0.8", note)])
-
-
-def _copies(paths: list[Path], scratch: Path) -> dict[str, str]:
-    """Bytes after a photo's end give it another key, and decoders ignore them."""
-    inputs = {}
-    for copy in range(COPIES):
-        for number, path in enumerate(paths):
-            content, target = path.read_bytes() + bytes(copy), scratch / f"{copy}-{number}{path.suffix}"
-            target.write_bytes(content)
-            inputs[content_key(content)] = str(target)
-    return inputs

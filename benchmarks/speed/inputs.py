@@ -43,6 +43,16 @@ def large_photos(setup: Setup, count: int) -> list[Path]:
     return paths
 
 
+def copies(paths: list[Path], times: int, scratch: Path) -> list[Path]:
+    """Bytes after a photo's end give it another key, and decoders ignore them."""
+    made = []
+    for copy in range(times):
+        for number, path in enumerate(paths):
+            made.append(scratch / f"copy-{copy}-{number}{path.suffix}")
+            made[-1].write_bytes(path.read_bytes() + bytes(copy))
+    return made
+
+
 def descriptions(setup: Setup, count: int) -> list[str]:
     """Up to `count` distinct texts. Drawn ones have 5 to 60 words."""
     if setup.texts:

@@ -1,6 +1,7 @@
 """What the sections share. Machines are noisy, so rivals take turns, and only ratios within a round count."""
 
 import logging
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,11 +52,18 @@ def in_turn(rivals: Mapping[str, Callable[[], int]], rounds: int) -> dict[str, R
     rates: dict[str, Rates] = {name: [] for name in rivals}
     for number in range(rounds):
         for name in reversed(list(rivals)) if number % 2 else rivals:
-            started = perf_counter()
+            started, worked = perf_counter(), _cpu_seconds()
             count = rivals[name]()
-            rates[name].append(count / (perf_counter() - started))
-            log.info("round %d of %d, %s: %.1f a second", number + 1, rounds, name, rates[name][-1])
+            seconds = perf_counter() - started
+            rates[name].append(count / seconds)
+            cores = (_cpu_seconds() - worked) / seconds  # far fewer than there are: something else is running
+            log.info("round %d, %s: %.1f a second on %.2f cores", number + 1, name, count / seconds, cores)
     return rates
+
+
+def _cpu_seconds() -> float:
+    """Of this process and its finished children."""
+    return sum(os.times()[:4])
 
 
 def cosines(ours: np.ndarray, theirs: np.ndarray, scales: tuple[int, ...]) -> np.ndarray:

@@ -10,7 +10,7 @@ from storage.files import content_key
 def texts(setup: Setup) -> str:
     from sentence_transformers import SentenceTransformer
 
-    lines = descriptions(setup, setup.count // 2)
+    lines = descriptions(setup, max(1, setup.count // 4))
     ours = Stage("text", {content_key(line.encode()): line for line in lines}, "cpu", setup.scratch)
     peer = SentenceTransformer(BUILT_IN["minilm"][1], device="cpu")
     theirs = peer.encode(lines[:64])

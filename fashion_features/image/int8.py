@@ -6,8 +6,8 @@ the int8 graph follows without any photo.
 """
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from onnx import numpy_helper
 from safetensors.numpy import load_file, save_file
 
 from fashion_features.encoders.cpu import open_session
+from fashion_features.encoders.devices import count_cores
 from storage.errors import UserError
 
 STEPS = ("Conv", "Relu", "Add", "MaxPool")
@@ -32,16 +33,16 @@ def calibrate(graph: Path, photos: Iterable[np.ndarray], path: Path) -> None:
     names = _step_names(model.graph)
     model.graph.output.extend(onnx.ValueInfoProto(name=tensor) for tensor in names)
     session = open_session(model.SerializeToString())
-    seen = defaultdict(list)
-    for pixels in photos:
-        for name, values in zip(
-            names.values(), session.run(list(names), {"pixels": pixels[None]}), strict=True
-        ):
-            channels = values.reshape(values.shape[1], -1)
-            seen[name].append([channels.min(1), channels.mean(1), channels.max(1)])
+
+    def observe(pixels: np.ndarray) -> list[list[np.ndarray]]:
+        steps = (values[0] for values in session.run(list(names), {"pixels": pixels[None]}))
+        return [[step.min((1, 2)), step.mean((1, 2)), step.max((1, 2))] for step in steps]
+
+    with ThreadPoolExecutor(count_cores()) as threads:
+        by_step = zip(*threads.map(observe, photos), strict=True)
     overall = {}
-    for name, rows in seen.items():
-        lows, means, highs = np.swapaxes(rows, 0, 1)
+    for name, by_photo in zip(names.values(), by_step, strict=True):
+        lows, means, highs = np.swapaxes(by_photo, 0, 1)
         overall[name] = np.array([lows.min(0), means.mean(0), highs.max(0)])
     save_file(overall, path)
 
