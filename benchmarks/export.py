@@ -18,13 +18,13 @@ from fashion_models.metrics import Figure, mean_figure
 from fashion_models.recommending.stylist import Stylist
 from fashion_models.trained import TrainedModel
 
-CHECKED = 200  # lists
+CHECKED = 100  # lists
 
 
 def main(model: Path, folder: Path, sizes: Annotated[list[int] | None, typer.Argument()] = None) -> None:
     print("| Items | Rows | Seconds | CPU seconds | GB of memory | Exact top 10 kept | Its own estimate |")
     print("|---|---|---|---|---|---|---|")
-    for size in sizes or (25_000, 100_000):
+    for size in sizes or (20_000, 100_000):
         trained = load(model)
         store = folder.resolve() / f"{trained.card.store.name}-{size}"
         if not (store / "CURRENT").exists():

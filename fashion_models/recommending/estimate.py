@@ -7,16 +7,16 @@ from torch.nn.functional import normalize
 
 from fashion_models.recommending.grid import Grid
 
-RIDGE = 1.0
+RIDGE = 0.3  # in units of the median component's variance
 
 
 def estimate_factors(
-    grid: Grid, queries: np.ndarray, candidates: np.ndarray, probes: np.ndarray, rng: np.random.Generator
+    grid: Grid, queries: np.ndarray, candidates: np.ndarray, probes: np.ndarray
 ) -> tuple[Tensor, Tensor]:
     """Vectors whose inner product is a candidate's estimated standard score among a query's candidates.
 
     The probes' scores of all candidates give the candidates' vectors. Each query then scores a few
-    landmarks, most of them the probes' favourites, and a ridge regression on those gives its own.
+    landmarks, the probes' favourites, and a ridge regression on those gives its own.
     """
     lines = grid(probes, candidates)
     lines -= lines.mean(1, keepdim=True)
@@ -25,7 +25,7 @@ def estimate_factors(
     spreads = strengths[kept].sqrt().float()
     features = lines.T @ mixes[:, kept].float() / len(probes) ** 0.5  # each column has that spread
 
-    landmarks = _landmarks(lines, rng)
+    landmarks = _favourites(lines)
     known = features[landmarks].double()
     known -= known.mean(0)
     ridge = RIDGE * strengths[kept].median().nan_to_num(1) * torch.eye(known.shape[1])
@@ -47,8 +47,7 @@ def alike_groups(vectors: Tensor, members: np.ndarray, size: int) -> list[np.nda
     return [group for half in halves for group in alike_groups(vectors, half, size)]
 
 
-def _landmarks(lines: Tensor, rng: np.random.Generator) -> np.ndarray:
+def _favourites(lines: Tensor) -> np.ndarray:
     count = len(lines)
     by_rank = lines.topk(count).indices.T.flatten().numpy()  # every probe's first, then every second, ...
-    favourites = by_rank[np.sort(np.unique(by_rank, return_index=True)[1])[:count]]
-    return np.union1d(favourites, rng.choice(lines.shape[1], count // 2, replace=False))
+    return by_rank[np.sort(np.unique(by_rank, return_index=True)[1])[:count]]

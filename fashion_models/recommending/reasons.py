@@ -45,7 +45,7 @@ class Reasons:
         reasons = []
         for item in self._items[found["row"]].iter_rows(named=True):
             fits = pairs.filter(first=item["item_id"]).select("verdict", "second", "standing").rows()
-            parts = [f"{verdict} with {other} ({standing:.0%})" for verdict, other, standing in fits]
+            parts = [f"{verdict} with {other}: {standing:.0%}" for verdict, other, standing in fits]
             if item["price"] is not None and item["slot"] in usual:
                 parts.insert(0, price_in_words(item["price"], *usual[item["slot"]]))
             reasons.append("; ".join(parts))
@@ -61,7 +61,11 @@ class Reasons:
         means = sides.group_by("item_id").agg(pl.col("standing").mean())
         items = items.join(means, on="item_id", maintain_order="left")
         place = len(outfit) - 1 - int(items["standing"].to_numpy()[::-1].argmin())  # of equals, the last
-        best = stylist.rank([*outfit[:place], *outfit[place + 1 :]], [slots[place]], 1)
+        rest, category = (
+            [*outfit[:place], *outfit[place + 1 :]],
+            self._items["coarse_category"][outfit[place]],
+        )
+        best = stylist.rank(rest, [slots[place]], 1, category)
         better = best.filter(pl.col("score") > score, pl.col("row") != outfit[place])
         pairs = pairs.sort("standing", descending=True, maintain_order=True)
         return Explanation(score, items, pairs, items["item_id"][place], self._shown(better))

@@ -18,7 +18,7 @@ Pairs = tuple[np.ndarray, np.ndarray]  # places among some queries, and among th
 PROBES = {True: 256, False: 96}  # by whether the grid is fast
 SAMPLE = 64  # queries on which the sizes are chosen
 GROUP, SUBGROUP = 256, 16
-COVER = 0.99  # of the sample's exact answers: the share that the pool, and then the shortlist, must hold
+COVER = 0.985  # of the sample's exact answers: the share that the pool, and then the shortlist, must hold
 SMALLEST_POOL = 1024
 
 
@@ -41,7 +41,7 @@ class Shortlists:
         self._products, self._k = products, k
         rng = np.random.default_rng(0)
         sample, probes = np.split(rng.choice(len(queries), SAMPLE + PROBES[grid.is_fast], False), [SAMPLE])
-        self._tastes, self._traits = estimate_factors(grid, queries, candidates, queries[probes], rng)
+        self._tastes, self._traits = estimate_factors(grid, queries, candidates, queries[probes])
         self._groups = alike_groups(self._tastes, np.arange(len(queries)), GROUP)
 
         exact = grid(queries[sample], candidates)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PHOTO_ID = "(photo)"
+REVISIONS = 3  # rounds over a completed outfit, at most
 MAX_QUERY = 20  # items, whose pairs are scored anew with every candidate
 
 
@@ -94,10 +95,14 @@ class Stylist:
             log.warning("No available item meets the conditions.")
         return found
 
-    def rank(self, outfit: list[int], slots: Collection[str], k: int) -> pl.DataFrame:
+    def rank(
+        self, outfit: list[int], slots: Collection[str], k: int, category: str | None = None
+    ) -> pl.DataFrame:
         rows = on_offer(
             self.items, slots, [self.audience, *self.items["audience"].gather(outfit)], self.max_price
         )
+        if category is not None:
+            rows = rows[(self.items["coarse_category"].gather(rows) == category).to_numpy()]
         products = self.items["product_id"]
         is_held = products.gather(rows).is_in(products.gather(outfit).implode()).to_numpy()
         return self._scored(outfit, rows[~is_held], k)
@@ -140,6 +145,13 @@ class Stylist:
         outfit = list(self.given)
         for slot in sorted(slots, key=lambda slot: not any(slot in body for body in BODIES)):
             outfit += self.rank(outfit, [slot], 1)["row"].to_list()
+        for _ in range(REVISIONS):  # an early pick could not know the later ones
+            before = list(outfit)
+            for place in range(len(self.given), len(outfit)):
+                rest = [*outfit[:place], *outfit[place + 1 :]]
+                outfit[place] = self.rank(rest, self.slots([outfit[place]]), 1)["row"][0]
+            if outfit == before:
+                break
         return outfit
 
 

@@ -113,8 +113,8 @@ def _examined(
     judge = next(label for label, model in models.items() if model is owner)
     own = scores[judge]
     figure, successes = partial(quiz_figure, quiz, metric=partial(recall, k=k)), recall(own, k) == 1
-    cases = []
-    for line in _picked(successes, np.True_, rng):
+    lengths, cases = quiz["answers"].list.len().to_numpy(), []
+    for line in _picked(successes, lengths >= np.median(lengths), rng):  # a short list is an easy success
         answers = quiz["answers"][line].to_list()
         ranked = {label: _ranked(answers, table[line]) for label, table in scores.items()}
         cases.append(
@@ -128,7 +128,7 @@ def _examined(
     return {
         "judge": judge,
         "cases": cases,
-        "length": int(quiz["answers"].list.len().median()),  # type: ignore[arg-type]
+        "length": lengths.max(),
         "figures": {label: figure(table) for label, table in scores.items()},
         "chance": figure(own * 0).value,
         "lead": figure(*scores.values()) if len(scores) > 1 else None,
@@ -151,7 +151,7 @@ def _may_have_seen(model: TrainedModel, owner: TrainedModel) -> bool:
     )
 
 
-def _picked(successes: np.ndarray, allowed: np.ndarray | np.bool, rng: np.random.Generator) -> list[int]:
+def _picked(successes: np.ndarray, allowed: np.ndarray, rng: np.random.Generator) -> list[int]:
     drawn = [
         rng.permutation(np.flatnonzero(allowed & (successes == wanted)))[:EACH] for wanted in (True, False)
     ]

@@ -2,7 +2,9 @@
 
 from base64 import b64encode
 from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
+from statistics import median
 from typing import Any
 
 import polars as pl
@@ -10,7 +12,7 @@ import polars as pl
 from fashion_features.image.decoding import open_photo
 from storage import Snapshot, UserError
 
-SIDE = 280  # pixels; about twice what a page shows, for sharp screens
+SIDES = {"photo": 300, "icon": 100}  # pixels; about twice what a page shows, for sharp screens
 
 
 class Gallery:
@@ -23,33 +25,33 @@ class Gallery:
         )
         self._items = items.join(paths, on="image", how="left")
         self._shown: dict[str, dict[str, Any]] = {}
+        self._shapes: list[float] = []
 
     def item(self, item_id: str) -> dict[str, Any]:
         if item_id not in self._shown:
             item = self._items.filter(item_id=item_id).row(0, named=True)
-            self._shown[item_id] = {
-                **item,
-                "title": (item["title"] or item_id)[:120],
-                **_thumbnails(item["path"]),
-            }
+            pictures = self._thumbnails(item["path"]) or {"photo": None, "icon": None}
+            self._shown[item_id] = {**item, "title": (item["title"] or item_id)[:120], **pictures}
         return self._shown[item_id]
+
+    def frame(self) -> float:
+        """Width by height, to suit the photos shown so far."""
+        return min(max(median(self._shapes or [1]), 2 / 3), 1)
+
+    def _thumbnails(self, path: str | None) -> dict[str, str]:
+        """Encoded anew, so none of a file's metadata gets into the page."""
+        made = {}
+        with suppress(UserError):  # moved or damaged since the refresh
+            if path:
+                photo = open_photo(path)
+                self._shapes.append(photo.width / photo.height)
+                for name, side in SIDES.items():
+                    photo.thumbnail((side, side))
+                    made[name] = data_address(photo.save, quality=72)
+        return made
 
 
 def data_address(save: Callable[..., object], **options: Any) -> str:
     content = BytesIO()
     save(content, format="webp", **options)
     return f"data:image/webp;base64,{b64encode(content.getvalue()).decode()}"
-
-
-def _thumbnails(path: str | None) -> dict[str, str | None]:
-    """Encoded anew, so none of a file's metadata gets into the page."""
-    made: dict[str, str | None] = {"photo": None, "icon": None}
-    try:
-        photo = open_photo(path) if path else None
-    except UserError:  # moved or damaged since the refresh
-        return made
-    for name, side in zip(made, (SIDE, SIDE // 3), strict=True):
-        if photo:
-            photo.thumbnail((side, side))
-            made[name] = data_address(photo.save, quality=72)
-    return made
