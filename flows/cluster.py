@@ -31,6 +31,7 @@ def _spread(compute: ComputeConfig, function: Callable[[Any], Any], jobs: Sequen
         return
     from distributed import wait
 
+    logging.getLogger("distributed").setLevel(logging.WARNING)  # on import it asks to report every connection
     with _client(compute, len(jobs)) as client:
         # Dask gives a dead worker's jobs to the others. As a partial, a job is opaque to Dask's own walk.
         pending = {client.submit(_alone, partial(function, job), pure=False) for job in jobs}
