@@ -8,9 +8,10 @@ import polars as pl
 from scipy.sparse import csr_array
 from tqdm import tqdm
 
+from fashion_models.recommending.estimate import Pairs
 from fashion_models.recommending.grid import Grid
 from fashion_models.recommending.rules import WEARABLE, best_of, can_score, missing_slots, on_offer, pieces_of
-from fashion_models.recommending.shortlist import GROUP, Pairs, Shortlists, is_worth_it, leaders
+from fashion_models.recommending.shortlist import GROUP, Shortlists, is_worth_it, leaders
 
 if TYPE_CHECKING:
     from fashion_models.trained import TrainedModel

@@ -17,7 +17,14 @@ log = logging.getLogger(__name__)
 
 FITS, CLASHES = 0.8, 0.5  # a pair fits from this standing up, and clashes if most random pairs do better
 RANDOM_ITEMS = 40  # of each category, whose pairs a standing is measured against
-SHOWN = ("item_id", "product_id", "slot", "title", "colour", "price")
+SHOWN = (
+    "item_id",
+    "product_id",
+    "slot",
+    pl.coalesce("title", pl.col("text").str.head(80)),
+    "colour",
+    "price",
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ class Reasons:
         if len(outfit) < 2:
             raise UserError("it takes two items to go together")
         score = float(stylist.score([outfit])[0])
-        pairs, items = self._judged(list(combinations(outfit, 2))), self._items[list(outfit)].select(SHOWN)
+        pairs, items = self._judged(list(combinations(outfit, 2))), self._items[list(outfit)].select(*SHOWN)
         sides = pairs.unpivot(["first", "second"], index="standing", value_name="item_id")
         means = sides.group_by("item_id").agg(pl.col("standing").mean())
         items = items.join(means, on="item_id", maintain_order="left")

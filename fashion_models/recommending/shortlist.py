@@ -4,21 +4,20 @@ Queries that like the same things form a group. A group shares a pool of promisi
 takes the best of its pool. How large both must be is found out on a sample that is scored exactly.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from fashion_models.recommending.estimate import alike_groups, estimate_factors
+from fashion_models.recommending.estimate import Companions, Pairs, alike_groups, estimate_factors
 from fashion_models.recommending.grid import Grid
-
-Pairs = tuple[np.ndarray, np.ndarray]  # places among some queries, and among the candidates
 
 PROBES = {True: 256, False: 96}  # by whether the grid is fast
 SAMPLE = 64  # queries on which the sizes are chosen
 GROUP, SUBGROUP = 256, 16
 COVER = 0.985  # of the sample's exact answers: the share that the pool, and then the shortlist, must hold
+SPARE = 1.5  # a sample may lack the rare queries that are hard to estimate
 SMALLEST_POOL = 1024
 
 
@@ -33,7 +32,7 @@ class Shortlists:
         queries: np.ndarray,
         candidates: np.ndarray,
         products: np.ndarray,
-        companions: Callable[[np.ndarray], Pairs],
+        companions: Companions,
         k: int,
     ) -> None:
         """`products` are the candidates'. `companions` of a query get an exact score in any case."""
@@ -41,7 +40,7 @@ class Shortlists:
         self._products, self._k = products, k
         rng = np.random.default_rng(0)
         sample, probes = np.split(rng.choice(len(queries), SAMPLE + PROBES[grid.is_fast], False), [SAMPLE])
-        self._tastes, self._traits = estimate_factors(grid, queries, candidates, queries[probes])
+        self._tastes, self._traits = estimate_factors(grid, queries, candidates, queries[probes], companions)
         self._groups = alike_groups(self._tastes, np.arange(len(queries)), GROUP)
 
         exact = grid(queries[sample], candidates)
@@ -51,8 +50,9 @@ class Shortlists:
         for group in self._groups:
             if len(held := np.flatnonzero(np.isin(sample, group))):
                 promise[held] = self._promise(group)
-        rough = exact if grid.is_fast else self._tastes[sample] @ self._traits.T
-        self.depth = max(_needed(rough, is_right, is_free, k), k)
+        self.depth = k
+        if not grid.is_fast:
+            self.depth += _needed(self._tastes[sample] @ self._traits.T, is_right, is_free, k)
         self.pool = max(_needed(promise, is_right, is_free, k), 4 * self.depth, SMALLEST_POOL)
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, Pairs]]:
@@ -100,9 +100,9 @@ def _answers(exact: Tensor, products: np.ndarray, k: int) -> Tensor:
 
 
 def _needed(guess: Tensor, is_right: Tensor, is_free: Tensor, k: int) -> int:
-    """How far down its order by `guess` a line must be read, to find the share COVER of all right answers."""
+    """How far down its order by `guess` a line must be read, to be sure of COVER of the right answers."""
     ranks = []
     for line, right, free in zip(guess, is_right, is_free, strict=True):
         found = torch.searchsorted(-line.sort(descending=True).values, -line[right]) + 1
         ranks.append((found * ~free[right]).sort().values[:k])
-    return int(np.quantile(torch.cat(ranks).numpy(), COVER))
+    return int(SPARE * np.quantile(torch.cat(ranks).numpy(), COVER))

@@ -28,7 +28,7 @@ def write_report(folders: Mapping[Path, TrainedModel], out: Path, seed: int) -> 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["show"] = format
+    environment.filters.update(show=format, percent=_percent)
     page = environment.get_template("page.html").render(
         seed=seed,
         cards={label: model.card for label, model in models.items()},
@@ -55,3 +55,8 @@ def _labelled(folders: Mapping[Path, TrainedModel]) -> dict[str, TrainedModel]:
     )
     labels = next(names for names in choices if len(set(names)) == len(names))
     return dict(zip(labels, folders.values(), strict=True))
+
+
+def _percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"

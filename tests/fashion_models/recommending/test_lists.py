@@ -72,7 +72,7 @@ def test_shortlisting_keeps_the_exact_lists_for_a_part_of_the_work(is_fast, monk
     worn = csr_array((np.ones(count), (products, np.arange(count) % (count // 2))))
     block = _Block(grid, candidates, products, worn, 10)
     found = pl.concat(block.lists(queries))
-    assert grid.scored < 0.6 * len(queries) * len(candidates)
+    assert grid.scored < (0.7 if is_fast else 0.2) * len(queries) * len(candidates)
     assert found.group_by("query").len()["len"].to_list() == [10] * len(queries)
     assert found.filter(rank=1).select(pl.col("row") == pl.col("query") + count // 2).to_series().all()
 

@@ -58,6 +58,7 @@ def test_it_has_every_section_and_failures_too(both, awkward):
     for section in ("lists", "blanks", "outfits"):
         text = page.partition(f'<section id="{section}"')[2].partition("</section>")[0]
         assert ">Success<" in text and ">Failure<" in text
+        assert text.count("✓") == len(re.findall("puts it in place|</span> answers", text))
     for name in ("cmfn", "deepfmp"):
         card = awkward.load(name).card
         for figures in (card.figures["test"], *card.yardstick.values()):
