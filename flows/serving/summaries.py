@@ -12,9 +12,7 @@ def describe_export(summary: dict[str, Any] | None) -> list[str]:
         return [f"{summary['out']} is up to date."]
     lines = ["Wrote {out}: {rows:,} recommendations for {items:,} items.".format(**summary)]
     if summary["items_without"]:
-        lines.append(
-            f"{summary['items_without']:,} items have none: the model matches nothing with their slot."
-        )
+        lines.append(f"{summary['items_without']:,} items have none: no exported slot goes with theirs.")
     if summary["kept"] < 1:
         lines.append(f"Shortlisting kept about {summary['kept']:.1%} of the exact lists.")
     return lines

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fashion_features.price.pieces import Pieces
 from fashion_models.recommending.rules import missing_slots
-from fashion_models.recommending.stylist import Photo
+from fashion_models.recommending.stylist import Photo, Stylist
 from storage import UserError
 from storage.schemas import SLOTS
 from tests.awkward_shop import BOTTOM, DRESS, SHOES, TOP
@@ -97,6 +97,16 @@ def test_a_photo_asks_like_an_item(model):
     assert navy["item_id"].to_list() != rust["item_id"].to_list()
 
 
+def test_a_photo_gets_its_slots_usual_coarse_category(cmfn):
+    items = cmfn.catalogue.items
+    finer = pl.when(pl.col("item_id") == TOP).then(pl.lit("capes")).otherwise(pl.col("slot") + "s")
+    cmfn.catalogue.items = items.with_columns(coarse_category=finer)
+    stylist = Stylist(
+        cmfn, photo=Photo(cmfn.catalogue.vectors("image", cmfn.catalogue.rows([TOP]))[0], "top")
+    )
+    assert stylist.items["coarse_category"][-1] == "tops"
+
+
 def test_last_nights_items_are_recommended_and_its_retired_ones_are_not(own_shop):
     def renew(items):
         new = items.filter(id=BOTTOM).with_columns(id=pl.lit("new"), product=pl.lit("new"))
@@ -122,6 +132,13 @@ def test_cmfn_completes_with_one_item_for_each_missing_slot(cmfn, items, slots):
     assert sorted(found["slot"]) == sorted(slots)
     scores = cmfn.score([[*items, item] for item in found["item_id"]])["score"]
     assert found["score"].to_list() == pytest.approx(sorted(scores, reverse=True), abs=1e-5)
+
+
+def test_a_completed_outfit_has_no_better_item_for_any_added_slot(cmfn):
+    added = cmfn.recommend(TOP).select("item_id", "slot").rows()
+    for item, slot in added:
+        rest = [TOP, *(other for other, _ in added if other != item)]
+        assert cmfn.recommend(rest, slot, 1)["item_id"][0] == item
 
 
 def test_shoes_get_a_dress_or_separates_for_one_audience(cmfn):

@@ -8,7 +8,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from fashion_models.recommending.stylist import Photo
 from flows.serving import export_file
+from flows.serving.terminal import describe_recommendations
 from storage import UserError
 from tests.awkward_shop import BOTTOM, CUSTOMER, FORMULA, MARKUP, SHOES, TOP, fashion
 
@@ -48,8 +50,6 @@ def test_recommend_gives_the_scores_of_score(awkward, tmp_path, name):
 
 @BOTH
 def test_a_photo_is_encoded_as_the_store_would(awkward, name):
-    from fashion_models.recommending.stylist import Photo
-
     trained = awkward.load(name)
     stored = trained.catalogue.vectors("image", trained.catalogue.rows([TOP]))[0]
     photo = ("--photo", awkward.folder / "photos" / f"{TOP}.png", "--photo-slot", "top")
@@ -83,8 +83,6 @@ def test_a_title_is_text_in_the_terminal_and_in_json(awkward, name):
 
 
 def test_no_text_steers_the_terminal():
-    from flows.serving.terminal import describe_recommendations
-
     item = {
         "item_id": "a\x1b[2J",
         "slot": "top",
@@ -121,7 +119,7 @@ def test_both_export_formats_hold_the_same_and_no_formula(awkward, tmp_path, mon
     assert own.rows() == [(*other, "0001", "navy") for other in asked.select("item_id", "product_id").rows()]
 
 
-def test_a_failed_export_leaves_the_old_file(awkward, tmp_path, monkeypatch):
+def test_a_failed_export_leaves_the_old_file(awkward, tmp_path):
     out = tmp_path / "all.csv"
     out.write_text("yesterday")
     with pytest.raises(UserError, match="no available item"):
