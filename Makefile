@@ -66,4 +66,5 @@ bench-iqon: install
 	@$(FASHION) bench-iqon $(if $(IQON),"$(IQON)") $(BENCH_OPTIONS)
 
 bench-speed: install
-	@$(BIN)/python -m benchmarks.speed $(if $(PHOTOS),"$(PHOTOS)")
+	@$(BIN)/python -m benchmarks.speed $(if $(PHOTOS),"$(PHOTOS)") $(call option,texts,$(TEXTS)) \
+		$(foreach section,$(ONLY),--only $(section))

@@ -1,16 +1,13 @@
 """Outfit baselines that only count the training outfits."""
 
-import numpy as np
-import torch
 from pydantic import Field
 from torch import Tensor
 
 from fashion_models.model import Facts
-from fashion_models.outfits.counts import PairCounts, learn_counts
+from fashion_models.outfits.counts import Counts, learn_counts
 from fashion_models.outfits.items import Codes, Items
 from fashion_models.outfits.model import OutfitSettings, PairwiseModel
 from fashion_models.outfits.task import OutfitTask
-from fashion_models.vocabulary import learn_vocabulary, look_up
 
 
 class CountingSettings(OutfitSettings):
@@ -27,22 +24,20 @@ class Popularity(PairwiseModel):
 
     settings_type = CountingSettings
     needs_vectors = False
-    outfit_counts: Tensor
 
     def __init__(self, settings: CountingSettings, facts: Facts) -> None:
         super().__init__(settings, facts)
-        self.register_buffer("outfit_counts", torch.zeros(len(facts["items"]) + 1))
+        self.counts = Counts(facts)
 
     @classmethod
     def learn_facts(cls, task: OutfitTask) -> Facts:
-        return {**super().learn_facts(task), "items": learn_vocabulary(task.training_entries["item_id"])}
+        return {**super().learn_facts(task), **learn_counts(task)}
 
     def start(self, task: OutfitTask) -> None:
-        identities = look_up(task.training_entries["item_id"], self.facts["items"])
-        self.outfit_counts.copy_(torch.from_numpy(np.bincount(identities)))
+        self.counts.fit(task)
 
     def embed(self, items: Items) -> Tensor:
-        return self.outfit_counts[items.identity].log1p()
+        return self.counts.of_items[items.identity].log1p()
 
     def pair_scores(self, left: Codes, right: Codes) -> Tensor:
         return (left.vectors + right.vectors) / 2
@@ -53,18 +48,6 @@ class CoOccurrence(Popularity):
 
     settings_type = CoOccurrenceSettings
 
-    def __init__(self, settings: CoOccurrenceSettings, facts: Facts) -> None:
-        super().__init__(settings, facts)
-        self.together = PairCounts(facts)
-
-    @classmethod
-    def learn_facts(cls, task: OutfitTask) -> Facts:
-        return {**super().learn_facts(task), **learn_counts(task)}
-
-    def start(self, task: OutfitTask) -> None:
-        super().start(task)
-        self.together.fit(task)
-
     def pair_scores(self, left: Codes, right: Codes) -> Tensor:
-        damped = torch.exp(-self.settings.damping * (left.vectors + right.vectors))
-        return self.together(left.identity, right.identity).log1p() * damped
+        together = self.counts.together(left.identity, right.identity)
+        return self.counts.affinity(left.identity, right.identity, together, self.settings.damping)

@@ -19,13 +19,10 @@ from fashion_models.outfits.model import Batch, OutfitSettings, cross_entropy, o
 
 class MCNSettings(OutfitSettings):
     width: int = Field(default=128, ge=1)  # each stage is projected to it, in place of training the backbone
-    input_dropout: float = Field(default=0.2, ge=0, lt=1)
     mask_weight: float = Field(default=5e-4, ge=0)
     feature_weight: float = Field(default=5e-3, ge=0)
     alignment_weight: float = Field(default=1.0, ge=0)
     margin: float = Field(default=0.2, ge=0)
-    weight_decay: float = Field(default=0.05, ge=0)
-    averaging: float = Field(default=2.0, ge=0)
 
 
 class MCN(MaskedModel):
@@ -34,7 +31,6 @@ class MCN(MaskedModel):
     def __init__(self, settings: MCNSettings, facts: Facts) -> None:
         super().__init__(settings, facts)
         width, stages = settings.width, len(self.image_scales)
-        self.input_dropout = nn.Dropout(settings.input_dropout)
         self.projections = nn.ModuleList(nn.Linear(scale, width) for scale in self.image_scales)
         self.masks = self.pair_table(torch.full((stages, width), 0.9), spread=0.7)
         self.cells = len(facts["category_pairs"]) + 1
@@ -45,7 +41,7 @@ class MCN(MaskedModel):
         self.text_meaning = nn.Linear(self.text_width, width) if self.text_width else None
 
     def embed(self, items: Items) -> Tensor:
-        stages = self.input_dropout(items.image).split(self.image_scales, 1)
+        stages = items.image.split(self.image_scales, 1)
         return torch.stack([layer(stage) for layer, stage in zip(self.projections, stages, strict=True)], 1)
 
     def forward(self, codes: Codes, outfits: Tensor) -> Tensor:

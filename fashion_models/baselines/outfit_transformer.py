@@ -19,11 +19,8 @@ HEADS = 16
 class OutfitTransformerSettings(OutfitSettings):
     width: int = Field(default=128, ge=HEADS, multiple_of=HEADS)  # for each of photo and text
     layers: int = Field(default=2, ge=1)  # the paper has 6
-    input_dropout: float = Field(default=0.2, ge=0, lt=1)
     dropout: float = Field(default=0.1, ge=0, lt=1)
     focus: float = Field(default=2.0, ge=1)  # the focal loss's exponent
-    weight_decay: float = Field(default=0.05, ge=0)
-    averaging: float = Field(default=2.0, ge=0)
 
 
 class OutfitTransformer(OutfitModel):
@@ -32,7 +29,6 @@ class OutfitTransformer(OutfitModel):
     def __init__(self, settings: OutfitTransformerSettings, facts: Facts) -> None:
         super().__init__(settings, facts)
         widths = {"image": self.image_width, "text": self.text_width}
-        self.input_dropout = nn.Dropout(settings.input_dropout)
         self.projections = nn.ModuleDict(
             {name: nn.Linear(n, settings.width) for name, n in widths.items() if n}
         )
@@ -45,7 +41,7 @@ class OutfitTransformer(OutfitModel):
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
 
     def embed(self, items: Items) -> Tensor:
-        parts = [layer(self.input_dropout(getattr(items, name))) for name, layer in self.projections.items()]
+        parts = [layer(getattr(items, name)) for name, layer in self.projections.items()]
         return torch.cat([normalize(part) for part in parts], 1)
 
     def forward(self, codes: Codes, outfits: Tensor) -> Tensor:

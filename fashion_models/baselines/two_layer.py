@@ -14,21 +14,17 @@ from fashion_models.outfits.model import Batch, OutfitSettings, PairwiseModel
 class TwoLayerSettings(OutfitSettings):
     hidden: int = Field(default=512, ge=1)
     width: int = Field(default=128, ge=1)
-    input_dropout: float = Field(default=0.2, ge=0, lt=1)
     dropout: float = Field(default=0.2, ge=0, lt=1)
     gain: float = Field(default=20.0, gt=0)  # from cosines to logits
-    weight_decay: float = Field(default=0.05, ge=0)
-    averaging: float = Field(default=2.0, ge=0)
 
 
 class TwoLayer(PairwiseModel):
     settings_type = TwoLayerSettings
-    in_batch_negatives = True
+    draws_negatives = False
 
     def __init__(self, settings: TwoLayerSettings, facts: Facts) -> None:
         super().__init__(settings, facts)
         self.head = nn.Sequential(
-            nn.Dropout(settings.input_dropout),
             nn.Linear(self.image_width + self.text_width, settings.hidden),
             nn.GELU(),
             nn.Dropout(settings.dropout),

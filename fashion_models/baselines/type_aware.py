@@ -16,7 +16,6 @@ from fashion_models.outfits.model import Batch, OutfitSettings, PairwiseModel, o
 
 class TypeAwareSettings(OutfitSettings):
     width: int = Field(default=128, ge=1)
-    input_dropout: float = Field(default=0.2, ge=0, lt=1)
     margin: float = Field(default=0.3, ge=0)
     mask_weight: float = Field(default=5e-4, ge=0)
     feature_weight: float = Field(default=5e-4, ge=0)
@@ -24,8 +23,6 @@ class TypeAwareSettings(OutfitSettings):
         default=5e-3, ge=0
     )  # a photo lies nearer its own text than other photos do
     similarity_weight: float = Field(default=5e-5, ge=0)  # items of one category lie near each other
-    weight_decay: float = Field(default=0.05, ge=0)
-    averaging: float = Field(default=2.0, ge=0)
 
 
 class TypeAware(MaskedModel, PairwiseModel):
@@ -34,7 +31,7 @@ class TypeAware(MaskedModel, PairwiseModel):
     def __init__(self, settings: TypeAwareSettings, facts: Facts) -> None:
         super().__init__(settings, facts)
         width = settings.width
-        self.general = nn.Sequential(nn.Dropout(settings.input_dropout), nn.Linear(self.image_width, width))
+        self.general = nn.Linear(self.image_width, width)
         self.masks = self.pair_table(torch.full((width,), 0.9), spread=0.7)
         self.metric = nn.Parameter(torch.ones(width))
         self.words = None

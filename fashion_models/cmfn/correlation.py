@@ -13,18 +13,19 @@ from torch.nn.functional import normalize, relu
 from fashion_models.outfits.items import Codes
 from fashion_models.outfits.masks import PairTable
 
-GAIN = 10.0  # the start of w9: correlations lie within ±1, which is too narrow for logits
+GAIN = 22.0  # the start of w9: correlations lie within ±1, which is too narrow for logits
+FUSED_SHARE = 0.8  # of the weights at the start; they move slowly, so this matters
 
 
 class Correlation(nn.Module):
-    def __init__(self, masks: PairTable, bias: PairTable, fused: bool) -> None:
+    def __init__(self, masks: PairTable, fused: bool) -> None:
         super().__init__()
-        count = len(masks.shared)
-        self.parts = [int(fused), count - fused]
+        self.parts = [int(fused), len(masks.shared) - fused]
         self.masks = masks  # r
-        self.weights = nn.Parameter(torch.full((count,), 1 / count))  # w7 and w8
+        shares = torch.tensor([FUSED_SHARE] * fused + [(1 - FUSED_SHARE) / self.parts[1]] * self.parts[1])
+        self.weights = nn.Parameter(shares / shares.sum())  # w7 and w8
         self.gain = nn.Parameter(torch.tensor(GAIN))  # w9
-        self.bias = bias
+        self.bias = nn.Parameter(torch.tensor(0.0))
 
     def views(self, vectors: Tensor, category: Tensor, partner: Tensor) -> Tensor:
         fused, scales = (vectors * self.masks(category, partner)).split(self.parts, -2)
@@ -37,7 +38,7 @@ class Correlation(nn.Module):
         """Equation 18 before its sigmoid, for each row's pair."""
         products = self.views(left.vectors, left.category, right.category)
         products = products * self.views(right.vectors, right.category, left.category)
-        return self.gain * (products.sum(-1) @ self.weights) + self.bias(left.category, right.category)
+        return self.gain * (products.sum(-1) @ self.weights) + self.bias
 
     def grid(self, left: Codes, right: Codes) -> Tensor:
         """The same for each of `left` with each of `right`, in one matrix product a pair of categories."""
@@ -46,8 +47,8 @@ class Correlation(nn.Module):
             lines, columns = (left.category == first).nonzero(), (right.category == second).nonzero()
             own = self.views(left.vectors[lines[:, 0]], first, second) * (self.gain * self.weights[:, None])
             others = self.views(right.vectors[columns[:, 0]], second, first)
-            scores[lines, columns.T] = own.flatten(1) @ others.flatten(1).T + self.bias(first, second)
-        return scores
+            scores[lines, columns.T] = own.flatten(1) @ others.flatten(1).T
+        return scores + self.bias
 
     def all_pairs(self, codes: Codes) -> Tensor:
         """The same for every two of `codes`, which are sorted by category, in a few matrix products."""
@@ -62,5 +63,4 @@ class Correlation(nn.Module):
         numbers = range(len(present))
         upper = {(a, b): weighted[a][b] @ plain[b][a].T for a in numbers for b in numbers if a <= b}
         rows = [torch.cat([upper[a, b] if a <= b else upper[b, a].T for b in numbers], 1) for a in numbers]
-        member = (codes.category[:, None] == present).float()
-        return torch.cat(rows) + member @ self.bias(present[:, None], present) @ member.T
+        return torch.cat(rows) + self.bias

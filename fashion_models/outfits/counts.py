@@ -1,5 +1,6 @@
-"""How often two items share a training outfit."""
+"""How many training outfits hold an item, and how many hold two items together."""
 
+import numpy as np
 import polars as pl
 import torch
 from torch import Tensor, nn
@@ -15,27 +16,43 @@ def learn_counts(task: OutfitTask) -> Facts:
     return {"items": items, "item_pairs": len(_count_pairs(task, items))}
 
 
-class PairCounts(nn.Module):
-    """Goes by the items' identity numbers. A pair with a new item counts 0."""
+class Counts(nn.Module):
+    """Goes by the items' identity numbers. A new item counts 0, as does each of its pairs."""
 
-    keys: Tensor
-    counts: Tensor
+    of_items: Tensor
+    pair_keys: Tensor
+    of_pairs: Tensor
 
     def __init__(self, facts: Facts) -> None:
         super().__init__()
         self._items = facts["items"]
-        self.register_buffer("keys", torch.zeros(facts["item_pairs"], dtype=torch.long))
-        self.register_buffer("counts", torch.zeros(facts["item_pairs"]))
+        self.register_buffer("of_items", torch.zeros(len(self._items) + 1))
+        self.register_buffer("pair_keys", torch.zeros(facts["item_pairs"], dtype=torch.long))
+        self.register_buffer("of_pairs", torch.zeros(facts["item_pairs"]))
 
     def fit(self, task: OutfitTask) -> None:
-        counted = _count_pairs(task, self._items)
-        self.keys.copy_(torch.tensor(counted["key"].to_numpy()))
-        self.counts.copy_(torch.tensor(counted["count"].to_numpy()))
+        identities, pairs = (
+            look_up(task.training_entries["item_id"], self._items),
+            _count_pairs(task, self._items),
+        )
+        self.of_items.copy_(torch.tensor(np.bincount(identities)))
+        self.pair_keys.copy_(torch.tensor(pairs["key"].to_numpy()))
+        self.of_pairs.copy_(torch.tensor(pairs["count"].to_numpy()))
 
-    def forward(self, left: Tensor, right: Tensor) -> Tensor:
-        keys = torch.minimum(left, right) * (len(self._items) + 1) + torch.maximum(left, right)
-        places = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
-        return self.counts[places] * (self.keys[places] == keys)
+    def together(self, left: Tensor, right: Tensor) -> Tensor:
+        """The two sides broadcast against each other."""
+        keys = torch.minimum(left, right) * len(self.of_items) + torch.maximum(left, right)
+        places = torch.searchsorted(self.pair_keys, keys).clamp(max=len(self.pair_keys) - 1)
+        return self.of_pairs[places] * (self.pair_keys[places] == keys)
+
+    def affinity(
+        self, left: Tensor, right: Tensor, together: Tensor, damping: float, without: int = 0
+    ) -> Tensor:
+        """The logarithm of `together`, damped for popular items. `without` of those outfits don't count."""
+        first, second = (
+            (self.of_items[side] + 1 - without).clamp(min=1) ** -damping for side in (left, right)
+        )
+        return (together - without).clamp(min=0).log1p() * first * second
 
 
 def _count_pairs(task: OutfitTask, items: list[str]) -> pl.DataFrame:

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import dropout
 
 from fashion_models.catalogue import Catalogue
 from fashion_models.model import Facts
-from fashion_models.vocabulary import UNKNOWN, look_up
+from fashion_models.vocabulary import look_up
 from storage.manifest import Modality
 
 SAMPLE = 20_000  # items from which a mean and a deviation are taken
+WINDOWS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,6 @@ class Items:
     has_image: Tensor
     has_text: Tensor
     category: Tensor  # the coarse one
-    kind: Tensor  # the source's own, finer category
     identity: Tensor
 
 
@@ -45,19 +46,17 @@ class ItemReader:
         self.device = device
         items = catalogue.items
         self.category = look_up(items["coarse_category"], facts["categories"])
-        self._kind = look_up(items["category"], facts["kinds"])
         self._identity = look_up(items["item_id"], facts["items"])
         self._has_image = items["has_image"].to_numpy() & ("image" in catalogue.encoders)
         self._has_text = items["has_text"].to_numpy() & ("text" in catalogue.encoders)
 
     def read(self, rows: np.ndarray, photo_only: np.ndarray | None = None) -> Items:
-        """Items marked `photo_only` come as a query photo does: with no text and no fine category."""
+        """Items marked `photo_only` come as a query photo does: without their text."""
         hidden = np.zeros(len(rows), bool) if photo_only is None else photo_only & self._has_image[rows]
         fields = (
             self._has_image[rows],
             self._has_text[rows] & ~hidden,
             self.category[rows],
-            np.where(hidden, UNKNOWN, self._kind[rows]),
             self._identity[rows],
         )
         has_image, has_text, *numbers = (torch.as_tensor(field, device=self.device) for field in fields)
@@ -67,13 +66,14 @@ class ItemReader:
 
 
 class Standardiser(nn.Module):
-    """Gives each feature mean 0 and about deviation 1 over the training items. What is missing stays 0."""
+    """Gives each feature mean 0 and about deviation 1 over the training items. Dropout follows."""
 
     mean: Tensor
     gain: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
+        self.dropout = dropout
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("gain", torch.ones(width))
 
@@ -89,4 +89,10 @@ class Standardiser(nn.Module):
         self.gain.copy_(1 / floored)
 
     def forward(self, vectors: Tensor, present: Tensor) -> Tensor:
-        return torch.addcmul(-self.mean * self.gain, vectors, self.gain).mul_(present[:, None])
+        standard = torch.addcmul(-self.mean * self.gain, vectors, self.gain).mul_(present[:, None])
+        if not (self.training and self.dropout):
+            return standard
+        # Each row's mask is a window on one long mask: drawing every number would take a third of a step.
+        kept = dropout(standard.new_ones(len(self.mean) + WINDOWS), self.dropout)
+        starts = torch.randint(WINDOWS, (len(standard),), device=standard.device)
+        return standard.mul_(kept.unfold(0, len(self.mean), 1).index_select(0, starts))

@@ -2,25 +2,43 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, normalize, relu
+from torch.nn.functional import cross_entropy, normalize, one_hot, relu
+
+from fashion_models.outfits.model import outfit_pairs
 
 
-def listwise_loss(pairs: Tensor, outfits: Tensor, category: Tensor) -> Tensor:
+def listwise_loss(
+    pairs: Tensor, outfits: Tensor, category: Tensor, own_pairs: Tensor | None = None
+) -> Tensor:
     """Each item of each outfit in turn is a blank, to be told from the batch's other items of its category.
 
     `pairs` (n, n) scores every two of the batch's items; a candidate scores its mean with the outfit's rest.
+    `own_pairs`, if given, scores the outfits' own items instead.
     """
     lines, places = (outfits >= 0).nonzero(as_tuple=True)
     answers = outfits[lines, places]
     members = pairs.new_zeros(len(outfits), len(pairs))
     members[lines, answers] = 1
-    others = members.sum(1, keepdim=True)[lines] - 1
-    logits = ((members @ pairs).index_select(0, lines) - pairs.index_select(0, answers)) / others
+    blanks, rest = torch.arange(len(answers), device=pairs.device), members.sum(1, keepdim=True)[lines] - 1
+    sums = (members @ pairs).index_select(0, lines) - pairs.index_select(0, answers)
+    if own_pairs is not None:
+        sums[blanks, answers] = (members @ own_pairs)[lines, answers] - own_pairs[answers, answers]
     # A candidate counts as often as the batch holds it, so the scores learn fit and not popularity.
-    logits = logits + members.sum(0).log()
+    logits = sums / rest + members.sum(0).log()
     out_of_play = (category[answers, None] != category) | members.bool()[lines]
-    out_of_play[torch.arange(len(answers)), answers] = False
+    out_of_play[blanks, answers] = False
     return cross_entropy(logits.masked_fill(out_of_play, -torch.inf), answers)
+
+
+def partner_loss(pairs: Tensor, outfits: Tensor, category: Tensor) -> Tensor:
+    """The same for each pair alone: given one item, tell its partner from the others of that category."""
+    _, left, right = outfit_pairs(outfits)
+    anchors, partners = torch.cat([left, right]), torch.cat([right, left])
+    logits = pairs + outfits[outfits >= 0].bincount(minlength=len(pairs)).log()
+    logits = logits - logits.detach().amax(1, keepdim=True)
+    others = logits.exp() * (1 - torch.eye(len(pairs), device=pairs.device))
+    totals = others @ one_hot(category).float()
+    return (totals[anchors, category[partners]].clamp(min=1e-30).log() - logits[anchors, partners]).mean()
 
 
 def alignment_loss(photos: Tensor, texts: Tensor, margin: float) -> Tensor:

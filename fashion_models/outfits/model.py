@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from math import ceil
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -21,33 +22,40 @@ from fashion_models.settings import Settings
 from fashion_models.vocabulary import learn_vocabulary
 from storage import UserError
 
+USUAL_STEPS = 10  # in an epoch; a small set gets smaller batches to reach them
+SMALLEST_BATCH = 32
+
 
 class OutfitSettings(Settings):
     standardise: bool = True  # each stored feature, over the training items
-    photo_only: float = Field(default=0.1, ge=0, le=1)  # share of training items shown without text and kind
+    epochs: int = Field(default=60, ge=1)
+    patience: int = Field(default=4, ge=1)
+    learning_rate: float = Field(default=3e-3, gt=0)
+    weight_decay: float = Field(default=3.0, ge=0)
+    averaging: float = Field(default=2.0, ge=0)
+    input_dropout: float = Field(default=0.6, ge=0, lt=1)
+    photo_only: float = Field(default=0.1, ge=0, le=1)  # share of training items shown without their text
 
 
 @dataclass(frozen=True)
 class Batch:
     items: Items  # distinct, and sorted by category
     outfits: Tensor  # one line an outfit: rows of `items`, filled up with -1
-    negatives: Tensor  # the same outfits, with each item replaced by another of its category
+    negatives: Tensor  # the same outfits, with each item replaced by another of its category; or none
 
 
 class OutfitModel(Model):
     task_type = OutfitTask
     settings_type: ClassVar[type[Settings]] = OutfitSettings
     needs_vectors: ClassVar[bool] = True
-    in_batch_negatives: bool = False  # then negatives bring no more items to encode
+    draws_negatives: bool = True  # a listwise loss needs none: it takes the batch's other items
 
     def __init__(self, settings: OutfitSettings, facts: Facts) -> None:
         super().__init__(settings, facts)
         self.image_scales: list[int] = facts["image_scales"]
         self.image_width, self.text_width = sum(self.image_scales), facts["text_width"]
-        self.standard_image, self.standard_text = (
-            Standardiser(self.image_width),
-            Standardiser(self.text_width),
-        )
+        self.standard_image = Standardiser(self.image_width, settings.input_dropout)
+        self.standard_text = Standardiser(self.text_width, settings.input_dropout)
 
     @abstractmethod
     def embed(self, items: Items) -> Tensor:
@@ -70,17 +78,24 @@ class OutfitModel(Model):
             "image_scales": list(catalogue.scales("image")),
             "text_width": catalogue.width("text"),
             "categories": learn_vocabulary(entries["coarse_category"]),
-            "kinds": learn_vocabulary(entries["category"]),
             "items": [],  # a model that knows items by their id lists them here
         }
 
     def start(self, task: OutfitTask) -> None:
         self._reader = ItemReader(task.catalogue, self.facts, self.device)
         self._replacements = Replacements(task.training, task.groups)
+        count = len(task.training)
+        self._steps = max(ceil(count / self.settings.batch_size), min(USUAL_STEPS, count // SMALLEST_BATCH))
         if self.needs_vectors and self.settings.standardise:
             rows = np.unique(task.training[task.training >= 0])
             self.standard_image.fit(task.catalogue, "image", rows)
             self.standard_text.fit(task.catalogue, "text", rows)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """Weights decay by the same share in an epoch of any length, so one setting suits every set."""
+        decaying, flat = super().parameter_groups()
+        share = min(1, USUAL_STEPS / self._steps)
+        return [{**decaying, "weight_decay": share * self.settings.weight_decay}, flat]
 
     def standardised(self, items: Items) -> Items:
         image = self.standard_image(items.image, items.has_image)
@@ -91,20 +106,18 @@ class OutfitModel(Model):
 
     def batches(self, task: OutfitTask, rng: np.random.Generator) -> Iterator[Batch]:
         order = rng.permutation(len(task.training))
-        for lines in np.array_split(order, -(-len(order) // self.settings.batch_size)):
+        for lines in np.array_split(order, self._steps):
             outfits = task.training[lines]
             outfits = outfits[:, : (outfits >= 0).sum(1).max()]
-            replacements = (
-                Replacements(outfits, task.groups) if self.in_batch_negatives else self._replacements
-            )
-            both = np.stack([outfits, replacements.replace_all(outfits, rng)])
+            negatives = self._replacements.replace_all(outfits, rng) if self.draws_negatives else outfits[:0]
+            both = np.concatenate([outfits, negatives])
             present, size = both >= 0, len(task.catalogue)
             keys, places = np.unique(
                 self._reader.category[both[present]] * size + both[present], return_inverse=True
             )
             both[present] = places
             items = self._reader.read(keys % size, rng.random(len(keys)) < self.settings.photo_only)
-            yield Batch(items, *torch.as_tensor(both, device=self.device))
+            yield Batch(items, *torch.as_tensor(both, device=self.device).tensor_split([len(outfits)]))
 
     def scorer(self, catalogue: Catalogue) -> Scorer:
         return OutfitScorer(ItemReader(catalogue, self.facts, self.device), self.encode, self.forward)
@@ -119,7 +132,10 @@ class PairwiseModel(OutfitModel):
 
     def forward(self, codes: Codes, outfits: Tensor) -> Tensor:
         lines, left, right = outfit_pairs(outfits)
-        return mean_by_line(self.pair_scores(codes.take(left), codes.take(right)), lines, len(outfits))
+        count = len(codes.vectors)  # outfits that differ in one item share most pairs, which are scored once
+        distinct, places = (left * count + right).unique(return_inverse=True)
+        scores = self.pair_scores(codes.take(distinct // count), codes.take(distinct % count))
+        return mean_by_line(scores[places], lines, len(outfits))
 
 
 def outfit_pairs(outfits: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -26,7 +26,7 @@ class OutfitTask(Task):
     def training_entries(self) -> pl.DataFrame:
         """The catalogue's row for each item of each training outfit, with that outfit's number."""
         lines, places = np.nonzero(self.training >= 0)
-        items = self.catalogue.items.select("item_id", "coarse_category", "category")
+        items = self.catalogue.items.select("item_id", "coarse_category")
         return items[self.training[lines, places]].with_columns(outfit=lines)
 
     @cached_property

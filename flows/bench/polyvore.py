@@ -72,7 +72,7 @@ def sections(snapshot: Snapshot, options: Options) -> list[Section]:
                 [row(f"cmfn, {part}", part=part) for part in ("train", "test")],
                 quoted.PARTS,
             ),
-            _sweeps(options, splits[0]),
+            _sweeps(options, min(splits, key=lambda split: len(outfits.filter(split=split, part="train")))),
         ]
     return found
 

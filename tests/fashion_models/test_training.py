@@ -66,8 +66,8 @@ def test_the_average_forgets_at_its_pace_and_owes_nothing_to_the_start(shop):
 def test_a_refit_sees_the_test_part_but_reports_the_earlier_figures(shop):
     before = train("popularity", shop.snapshot())
     after = refit(before)
-    assert after.model.outfit_counts.sum() == shop.snapshot().table("outfits")["items"].list.len().sum()
-    assert before.model.outfit_counts.sum() < after.model.outfit_counts.sum()
+    assert after.model.counts.of_items.sum() == shop.snapshot().table("outfits")["items"].list.len().sum()
+    assert before.model.counts.of_items.sum() < after.model.counts.of_items.sum()
     assert after.evaluate() == before.card.figures["test"]
 
 

@@ -1,0 +1,34 @@
+"""A bonus for two items that training outfits hold together. It is 0 for a new item. The paper has none."""
+
+import torch
+from torch import Tensor, nn
+
+from fashion_models.model import Facts
+from fashion_models.outfits.counts import Counts
+
+DAMPING = 0.25
+WEIGHT = 10.0  # the bonus's scale, against logits
+
+
+class Memory(nn.Module):
+    def __init__(self, facts: Facts) -> None:
+        super().__init__()
+        self.counts = Counts(facts)
+        self.trust = nn.Parameter(torch.tensor(1.0))
+
+    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        return (
+            WEIGHT
+            * self.trust
+            * self.counts.affinity(left, right, self.counts.together(left, right), DAMPING)
+        )
+
+    def all_pairs(self, identity: Tensor) -> tuple[Tensor, Tensor]:
+        """The bonus for every two items, and the same for a training outfit's own pairs.
+
+        Those must not count that outfit itself, or the bonus would give the answer away.
+        """
+        left, right = identity[:, None], identity[None]
+        together = self.counts.together(left, right)
+        usual, own = (self.counts.affinity(left, right, together, DAMPING, without) for without in (0, 1))
+        return WEIGHT * self.trust * usual, WEIGHT * self.trust * own
