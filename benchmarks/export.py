@@ -18,10 +18,14 @@ from fashion_models.metrics import Figure, mean_figure
 from fashion_models.recommending.stylist import Stylist
 from fashion_models.trained import TrainedModel
 
-CHECKED = 100  # lists
 
-
-def main(model: Path, folder: Path, sizes: Annotated[list[int] | None, typer.Argument()] = None) -> None:
+def main(
+    model: Path,
+    folder: Path,
+    sizes: Annotated[list[int] | None, typer.Argument()] = None,
+    slot: Annotated[str | None, typer.Option(help="Export only this one.")] = None,
+    checked: Annotated[int, typer.Option(help="Lists to compare with the exact ones.")] = 200,
+) -> None:
     print("| Items | Rows | Seconds | CPU seconds | GB of memory | Exact top 10 kept | Its own estimate |")
     print("|---|---|---|---|---|---|---|")
     for size in sizes or (20_000, 100_000):
@@ -30,15 +34,16 @@ def main(model: Path, folder: Path, sizes: Annotated[list[int] | None, typer.Arg
         if not (store / "CURRENT").exists():
             multiply_store(trained.catalogue, trained.card.split, size, store)
         out = store.with_suffix(".parquet")
-        cost = measure([FASHION, "export", model.resolve(), "--store", store, "--out", out, "--json"], folder)
-        summary, kept = json.loads(cost.output), exactness(load(model, store), out)
+        command: list[str | Path] = [FASHION, "export", model.resolve(), "--store", store, "--out", out]
+        cost = measure([*command, "--json", *(["--slot", slot] if slot else [])], folder)
+        summary, kept = json.loads(cost.output), exactness(load(model, store), out, checked)
         costs = f"{cost.seconds:.0f} | {cost.cpu_seconds:.0f} | {cost.gigabytes:.2f}"
         print(f"| {size:,} | {summary['rows']:,} | {costs} | {kept} | {summary['kept']:.3f} |", flush=True)
 
 
-def exactness(trained: TrainedModel, export: Path) -> Figure:
+def exactness(trained: TrainedModel, export: Path, checked: int) -> Figure:
     """Against `recommend`, which scores every candidate."""
-    asked = pl.scan_parquet(export).filter(rank=1).select("item_id", "slot").collect().sample(CHECKED, seed=0)
+    asked = pl.scan_parquet(export).filter(rank=1).select("item_id", "slot").collect().sample(checked, seed=0)
     lists = pl.scan_parquet(export).join(asked.lazy(), on=["item_id", "slot"]).collect()
     ids, shares = trained.catalogue.items["item_id"], []
     for (item, slot), found in lists.group_by("item_id", "slot"):
