@@ -3,6 +3,7 @@
 import resource
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,7 @@ class Cost:
     output: str
 
 
-def measure(command: list[str | Path], folder: Path) -> Cost:
+def measure(command: Sequence[str | Path], folder: Path) -> Cost:
     started, cpu, peak = perf_counter(), _children_cpu(), 0
     with TemporaryFile("w+") as output:
         process = psutil.Popen(command, cwd=folder, stdout=output)

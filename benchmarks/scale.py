@@ -6,6 +6,8 @@ FOLDER needs 20 GB, and keeps the drawn sets for the next time. Each measurement
 import json
 import os
 import shutil
+import sys
+from math import inf
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +15,6 @@ import typer
 
 from benchmarks.large_set import draw_tables, draw_vectors
 from benchmarks.processes import FASHION, Cost, measure
-from fashion_models.folder import CARD
 
 PARTS = ("tables", "refresh", "deepfmp", "cmfn")
 
@@ -22,6 +23,7 @@ def main(
     folder: Path,
     parts: Annotated[list[str] | None, typer.Argument(help=f"Of {', '.join(PARTS)}; left out, all.")] = None,
     size: Annotated[float, typer.Option(help="The smaller set, as a multiple of IQON3000.")] = 1.0,
+    epoch_seconds: Annotated[float, typer.Option(help="Stop an epoch after so much CPU time.")] = inf,
 ) -> None:
     if unknown := set(parts or ()) - set(PARTS):
         raise typer.BadParameter(f"unknown part {unknown.pop()!r}")
@@ -35,7 +37,7 @@ def main(
         elif part == "refresh":
             refresh(with_vectors(folder.resolve(), size), size)
         else:
-            epoch(part, with_vectors(folder.resolve(), size), size)
+            epoch(part, with_vectors(folder.resolve(), size), size, epoch_seconds)
 
 
 def tables(folder: Path, size: float) -> Cost:
@@ -50,17 +52,13 @@ def refresh(place: Path, size: float) -> None:
         raise RuntimeError("the refresh found a change")
 
 
-def epoch(model: str, place: Path, size: float) -> None:
-    out = place / model
-    shutil.rmtree(out, ignore_errors=True)
-    command: list[str | Path] = [FASHION, "train", model, "--config", "vectors.toml", "--out", out]
-    report(
-        f"`fashion train {model}`, one epoch and all figures",
-        size,
-        measure([*command, "--set", "epochs=1"], place),
-    )
-    seconds = json.loads((out / CARD).read_text())["history"][0]["seconds"]
-    print(f"| of which the epoch | {size:g} | {seconds:.0f} | | |", flush=True)
+def epoch(model: str, place: Path, size: float, limit: float) -> None:
+    command = [sys.executable, "-m", "benchmarks.epoch", model, "store-vectors", f"--cpu-seconds={limit}"]
+    cost = measure(command, place)
+    ran = json.loads(cost.output)
+    report(f"{model}: preparation and {ran['done']:,} of an epoch's {ran['steps']:,} steps", size, cost)
+    whole = ran["cpu_seconds"] * ran["steps"] / ran["done"]
+    print(f"| a whole epoch at that rate | {size:g} | | {whole:.0f} | |", flush=True)
 
 
 def drawn(folder: Path, size: float) -> Path:
