@@ -22,10 +22,11 @@ from fashion_models.pairs.learner import PairLearner
 
 
 class DeepFMP(PairLearner):
-    settings_type = DeepFMPSettings
+    settings_type: ClassVar[type[DeepFMPSettings]] = DeepFMPSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": PAPER}
     parts: ClassVar[tuple[Literal["fm", "deep"], ...]] = ("fm", "deep")  # beside the linear one
     settings: DeepFMPSettings
+    embeddings: Any  # by group; a ModuleDict can't say what it holds
 
     def __init__(self, settings: DeepFMPSettings, facts: Facts) -> None:
         super().__init__(settings, facts)

@@ -20,7 +20,7 @@ class DeepFMPSettings(LearnerSettings):
     dense_width: PositiveInt = 8  # d_d2
     fm_rank: PositiveInt = 8  # the FM term pairs vectors of this length; the paper's formula pairs numbers
     layers: tuple[PositiveInt, ...] = Field(default=(64, 32), min_length=1)
-    dropouts: tuple[Share, ...] = (0.1, 0.0)  # one for each layer
+    dropouts: tuple[Share, ...] = (0.2, 0.1)  # one for each layer
 
     @model_validator(mode="after")
     def _shapes_fit(self) -> Self:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -41,6 +42,8 @@ class PairLearner(Model):
 
     task_type = PairTask
     settings: LearnerSettings
+    sketches: Any  # by modality; a ModuleDict can't say what it holds
+    standards: Any  # by group
 
     def __init__(self, settings: LearnerSettings, facts: Facts) -> None:
         super().__init__(settings, facts)

@@ -10,26 +10,26 @@ from fashion_features.price.timeline import UNKNOWN
 class Side(NamedTuple):
     """The tops or the bottoms of some lists: for each way of knowing an item, its row or UNKNOWN."""
 
-    rows: np.ndarray  # its ids, traits and sales
+    rows: np.ndarray  # its id, brand, category and colour
+    record: np.ndarray  # what it and its product have done: sales, buyers and company
     image: np.ndarray
     text: np.ndarray
     price: np.ndarray
 
     @classmethod
     def whole(cls, rows: np.ndarray) -> Self:
-        return cls(rows, rows, rows, rows)
+        return cls(rows, rows, rows, rows, rows)
 
     @classmethod
     def partly_hidden(cls, rows: np.ndarray, chance: float, rng: np.random.Generator) -> Self:
-        """Some items lack their photo, text or price. In some lists all are new, or have only a photo.
-
-        Being new is hidden list by list, so that how well new items really sell is still learned.
-        """
-        image, text, price = rng.random((3, *rows.shape), np.float32) >= chance
-        luck = rng.random((len(rows), 1))
-        known, described = luck >= 2 * chance, luck >= chance
-        masks = known, image | ~described, text & described, price & described
+        """Some items seem new, or lack their photo, text or price. In some lists they have only a photo."""
+        record, image, text, price = rng.random((4, *rows.shape), np.float32) >= chance
+        known = rng.random((len(rows), 1)) >= chance
+        masks = known, record & known, image | ~known, text & known, price & known
         return cls(*(np.where(mask, rows, UNKNOWN) for mask in masks))
+
+    def rows_for(self, trait: str) -> np.ndarray:
+        return self.record if trait in ("item", "product") else self.rows
 
 
 class Lists(NamedTuple):

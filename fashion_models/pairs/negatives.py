@@ -11,7 +11,7 @@ from fashion_features.price.timeline import joint
 from fashion_models.pairs.past import Past
 
 RECENT_DAYS = 3
-FEWEST_SALES = 300  # a quiet shop's "recent" reaches back this far
+FEWEST_SALES = 1500  # a quiet shop's "recent" reaches back this far
 _TRIES = 4  # then a draw stands, so that a buyer of everything can't hang the sampler
 
 

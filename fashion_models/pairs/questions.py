@@ -1,5 +1,6 @@
 """Drawing a question's wrong answers, and measuring a scorer on questions."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from fashion_models.catalogue import Catalogue
 from fashion_models.metrics import Figure, auc, list_auc, mean_figure, ndcg, recall
 from fashion_models.model import Queries, Scorer
 
-_RANKING = {
+_RANKING: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "auc": list_auc,
     **{f"recall@{k}": partial(recall, k=k) for k in (5, 10)},
     **{f"ndcg@{k}": partial(ndcg, k=k) for k in (5, 10)},

@@ -35,19 +35,19 @@ class LearnerSettings(PairSettings):
     price: bool = True  # everything that is computed from prices
     signals: tuple[SignalName, ...] = ("sales", "likeness", "habits", "company")  # see signals.py
     sketched: bool = True  # the network reads 64 principal components of each vector, not the whole
-    min_count: int = Field(default=5, ge=1)  # an id in fewer training pairs counts as unknown
-    hide: float = Field(default=0.05, ge=0, lt=0.5)  # chance that training hides a photo, text, price or item
+    min_count: int = Field(default=100, ge=1)  # an id in fewer training pairs counts as unknown
+    hide: float = Field(default=0.05, ge=0, lt=1)  # chance that training hides a photo, text, price or item
     forget: float = Field(default=0.1, ge=0, lt=1)  # chance that training reads an id as unknown
 
     loss: Literal["listwise", "bce", "bpr"] = "listwise"
-    wrong_bottoms: int = Field(default=24, ge=1)  # for each training pair
-    wrong_tops: int = Field(default=4, ge=0)
-    recent_share: float = Field(default=0.3, ge=0, le=1)  # of the wrong pieces, from what has just sold
+    wrong_bottoms: int = Field(default=23, ge=1)  # for each training pair
+    wrong_tops: int = Field(default=3, ge=0)
+    recent_share: float = Field(default=0.5, ge=0, le=1)  # of the wrong pieces, from what has just sold
     l2: float = Field(default=0.0, ge=0)  # λ of the penalty λ‖Θ‖²
 
-    epochs: int = Field(default=12, ge=1)
+    epochs: int = Field(default=20, ge=1)
     patience: int = Field(default=2, ge=1)
-    learning_rate: float = Field(default=3e-3, gt=0)
+    learning_rate: float = Field(default=5e-3, gt=0)
     weight_decay: float = Field(default=0.1, ge=0)
     averaging: float = Field(default=1.0, ge=0)
 

@@ -1,18 +1,19 @@
 """What the default preset knows beyond the paper's features. Each signal counts only earlier events."""
 
 from collections.abc import Iterator, Mapping
+from itertools import permutations
 from typing import ClassVar
 
 import numpy as np
 
-from fashion_features.price.sales import Sales, day_length
+from fashion_features.price.sales import Sales
 from fashion_features.price.timeline import Timeline, joint, moments
 from fashion_models.catalogue import MODALITIES
-from fashion_models.pairs.lists import Lists
+from fashion_models.pairs.lists import Lists, Side
 from fashion_models.pairs.past import SIDES, Past
+from fashion_models.pairs.sketch import MeanSketches
 
 Columns = Iterator[np.ndarray]
-OTHER = {"top": "bottom", "bottom": "top"}
 
 
 class Signal:
@@ -23,6 +24,9 @@ class Signal:
     def __init__(self, past: Past, sketches: Mapping[str, np.ndarray]) -> None:
         self.past = past
         self.sketches = sketches
+
+    def trait(self, name: str, piece: Side) -> np.ndarray:
+        return self.past.traits[name][piece.rows_for(name)]
 
     def of(self, group: str, lists: Lists) -> Columns:
         if group in SIDES:
@@ -43,7 +47,7 @@ class RecentSales(Signal):
     """A piece's and its product's share of sales over several windows, and how long they have sold."""
 
     WINDOWS: ClassVar = {"item": (1, 3, 7, 30, 365), "product": (3, 30, 365)}
-    widths = (1, 12, 0)
+    widths = (0, 12, 0)
 
     def __init__(self, past: Past, sketches: Mapping[str, np.ndarray]) -> None:
         super().__init__(past, sketches)
@@ -53,14 +57,9 @@ class RecentSales(Signal):
             for trait in self.WINDOWS
         }
 
-    def of_user(self, lists: Lists) -> Columns:
-        """How stale the figures are: the days since anything sold."""
-        latest = np.maximum(*(self._sales[side, "item"].latest(lists.times) for side in SIDES))
-        yield np.log(np.maximum((lists.times - latest) / day_length(latest), 1))
-
     def of_piece(self, lists: Lists, side: str) -> Columns:
         for trait, windows in self.WINDOWS.items():
-            sales, keys = self._sales[side, trait], self.past.traits[trait][lists.side(side).rows]
+            sales, keys = self._sales[side, trait], self.trait(trait, lists.side(side))
             yield from np.moveaxis(np.log1p(1000 * sales.shares(keys, lists.times, windows)), -1, 0)
             first, last = sales.ages(keys, lists.times)
             yield np.nan_to_num(np.log(2 + first), nan=0)
@@ -78,7 +77,7 @@ class Likeness(Signal):
             sketch = self.sketches[kind]
             yield _dot(sketch[getattr(lists.top, kind)], sketch[getattr(lists.bottom, kind)])
         for trait in self.TRAITS:
-            top, bottom = (self.past.traits[trait][lists.side(side).rows] for side in SIDES)
+            top, bottom = (self.trait(trait, lists.side(side)) for side in SIDES)
             yield (top == bottom) & (top >= 0)
 
 
@@ -91,7 +90,7 @@ class Habits(Signal):
         super().__init__(past, sketches)
         self._tastes, self._counts = {}, {}
         for side, (users, rows, times) in past.purchases.items():
-            self._tastes[side] = MeanSketches(users, times, rows, sketches)
+            self._tastes[side] = MeanSketches(users, times, rows, sketches, prior=1)
             for trait, values in past.traits.items():
                 self._counts[side, trait] = Timeline(joint(users, values[rows], len(values)), times)
 
@@ -103,17 +102,17 @@ class Habits(Signal):
         piece, bought = lists.side(side), self._tastes[side].timeline.count(lists.users, lists.times)
         for trait, values in self.past.traits.items():
             same = self._counts[side, trait].count(
-                joint(lists.users, values[piece.rows], len(values)), lists.times
+                joint(lists.users, self.trait(trait, piece), len(values)), lists.times
             )
             yield np.sqrt(same / (bought + 1))
         for kind in MODALITIES:
             own = self.sketches[kind][getattr(piece, kind)]
-            for taste in self._tastes[side], self._tastes[OTHER[side]]:
-                yield _dot(own, taste.before(kind, lists.users, lists.times, prior=1))
+            for taste in self._tastes.values():
+                yield _dot(own, taste.before(kind, lists.users, lists.times))
 
 
 class Company(Signal):
-    """What pieces like these have been worn with, by anyone."""
+    """How much more often than by chance such pieces were worn together, by anyone."""
 
     TRAITS = (
         ("product", "product"),
@@ -123,7 +122,7 @@ class Company(Signal):
         ("brand", "product"),
         ("product", "brand"),
     )
-    widths = (0, 0, 10)
+    widths = (0, 0, 8)
 
     def __init__(self, past: Past, sketches: Mapping[str, np.ndarray]) -> None:
         super().__init__(past, sketches)
@@ -135,26 +134,24 @@ class Company(Signal):
             (upper, lower): Timeline(self._key(traits["top", upper], traits["bottom", lower]), self._times)
             for upper, lower in self.TRAITS
         }
+        photos = {"image": sketches["image"]}
         self._partners = {
-            side: MeanSketches(traits[side, "product"], self._times, rows[OTHER[side]], sketches)
-            for side in SIDES
+            side: MeanSketches(traits[side, "product"], self._times, rows[other], photos, prior=20)
+            for side, other in permutations(SIDES)
         }
 
     def of_pair(self, lists: Lists) -> Columns:
-        traits = self.past.traits
         total = np.maximum(np.searchsorted(self._times, lists.times), 1)
         for upper, lower in self.TRAITS:
-            top, bottom = traits[upper][lists.top.rows], traits[lower][lists.bottom.rows]
+            top, bottom = self.trait(upper, lists.top), self.trait(lower, lists.bottom)
             seen = self._together[upper, lower].count(self._key(top, bottom), lists.times)
             share = self._alone["top", upper].count(top, lists.times) / total
             expected = share * self._alone["bottom", lower].count(bottom, lists.times)
-            prior = 0.5 if upper == lower == "product" else 4
+            prior = 0.5 if upper == lower == "product" else 4  # few sightings say little
             yield np.log((seen + prior) / (expected + prior))
-        for side in SIDES:
-            products, other = traits["product"][lists.side(side).rows], lists.side(OTHER[side])
-            for kind in MODALITIES:
-                usual = self._partners[side].before(kind, products, lists.times, prior=20)
-                yield _dot(usual, self.sketches[kind][getattr(other, kind)])
+        for side, other in permutations(SIDES):  # all that the counts can say of a photo from outside
+            usual = self._partners[side].before("image", self.trait("product", lists.side(side)), lists.times)
+            yield _dot(usual, self.sketches["image"][lists.side(other).image])
 
     def _key(self, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
         return joint(top, bottom, len(self.past.items))
@@ -174,27 +171,6 @@ class PriceGaps(Signal):
 
 
 SIGNALS = {"sales": RecentSales, "likeness": Likeness, "habits": Habits, "company": Company}
-
-
-class MeanSketches:
-    """The mean sketch of the items in each key's events before a moment."""
-
-    _UNIT = 4096  # sums of whole numbers are exact, so another key's later events change nothing
-
-    def __init__(
-        self, keys: np.ndarray, times: np.ndarray, rows: np.ndarray, sketches: Mapping[str, np.ndarray]
-    ) -> None:
-        self.timeline = Timeline(keys, times)
-        self._sums = {}
-        for kind, sketch in sketches.items():
-            sums = np.rint(sketch[np.append(-1, rows[self.timeline.order])] * self._UNIT).astype(np.int32)
-            self._sums[kind] = np.cumsum(sums, axis=0, out=sums)  # may wrap round; differences hold
-
-    def before(self, kind: str, keys: np.ndarray, times: np.ndarray, prior: int) -> np.ndarray:
-        """Drawn towards zero as if `prior` blank items were among them."""
-        start, stop = self.timeline.span(keys, times)
-        weights = (1 / (self._UNIT * (stop - start + prior))).astype(np.float32)
-        return (self._sums[kind][stop] - self._sums[kind][start]).astype(np.float32) * weights[..., None]
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:

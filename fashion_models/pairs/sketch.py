@@ -1,15 +1,17 @@
 """Short unit vectors of photos and texts, whose dot products say how alike two items are."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch import nn
 
+from fashion_features.price.timeline import UNKNOWN, Timeline
 from fashion_models.catalogue import Catalogue
 from storage.manifest import Modality
 
 WIDTH = 64
 _SAMPLE, _CHUNK = 10_000, 4096
-WHITEN = 0.5
 
 
 class Sketch(nn.Module):
@@ -36,7 +38,7 @@ class Sketch(nn.Module):
         )
         kept = min(WIDTH, int((strengths > 1e-3 * strengths[0]).sum()))
         self.mean.copy_(mean)
-        self.basis[:, :kept] = directions[:, :kept] / spread[:, None] / strengths[:kept] ** WHITEN
+        self.basis[:, :kept] = directions[:, :kept] / spread[:, None] / strengths[:kept].sqrt()
 
     def table(self, catalogue: Catalogue, rows: np.ndarray) -> np.ndarray:
         """(catalogue + 1, WIDTH), filled in for `rows`. Zeros stand for a photo or text that is lacking."""
@@ -50,3 +52,32 @@ class Sketch(nn.Module):
 
     def _present(self, catalogue: Catalogue, rows: np.ndarray) -> np.ndarray:
         return rows[catalogue.items[f"has_{self.modality}"].to_numpy()[rows]]
+
+
+class MeanSketches:
+    """The mean sketch of the items in each key's events before a moment."""
+
+    _UNIT = 4096  # sums of whole numbers are exact, so another key's later events change nothing
+
+    def __init__(
+        self,
+        keys: np.ndarray,
+        times: np.ndarray,
+        rows: np.ndarray,
+        sketches: Mapping[str, np.ndarray],
+        prior: int,
+    ) -> None:
+        self._prior = prior
+        self.timeline = Timeline(keys, times)
+        self._sums = {}
+        for kind, sketch in sketches.items():
+            sums = np.rint(sketch[np.append(UNKNOWN, rows[self.timeline.order])] * self._UNIT).astype(
+                np.int32
+            )
+            self._sums[kind] = np.cumsum(sums, axis=0, out=sums)  # may wrap round; differences hold
+
+    def before(self, kind: str, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Drawn towards zero as if `prior` blank items were among them."""
+        start, stop = self.timeline.span(keys, times)
+        weights = (1 / (self._UNIT * (stop - start + self._prior))).astype(np.float32)
+        return (self._sums[kind][stop] - self._sums[kind][start]).astype(np.float32) * weights[..., None]

@@ -92,18 +92,19 @@ def test_what_is_no_top_and_bottom_is_refused(trained, items):
         trained("deepfmp").score(as_lines([items]))
 
 
-def share_of_blue_ahead(scores, bottoms):
-    blue = np.array([bottom.endswith(("navy", "sky")) for bottom in bottoms])
-    return (scores[blue][:, None] > scores[~blue]).mean()
+def share_beaten(scores, bottoms):
+    """By the bottoms that the planted rule gives to the top 0001."""
+    right = np.array(["0002-" in bottom for bottom in bottoms])
+    return (scores[right][:, None] > scores[~right]).mean()
 
 
-@pytest.mark.parametrize("user", [None, "stranger"])
+@pytest.mark.parametrize("user", [None, "stranger", "c0000"])
 def test_new_items_and_new_users_get_sensible_scores(trained, later_shop, tmp_path, user):
     trained("deepfmp").save(tmp_path)
     model = TrainedModel.load(tmp_path, later_shop.store, "cpu")
-    unsold = [bottom for bottom in ids(model, "bottom") if bottom.startswith("new-")]
-    for blue_top in "0001-navy", "new-0001-navy", "photo":
-        assert share_of_blue_ahead(score(model, blue_top, unsold, user), unsold) > 0.75
+    bottoms = ids(model, "bottom")  # half of them have never sold
+    for top, floor in ("0001-navy", 0.9), ("new-0001-navy", 0.9), ("photo", 0.6):
+        assert share_beaten(score(model, top, bottoms, user), bottoms) > floor
 
 
 def test_a_photo_from_outside_the_store_finds_its_bottoms(trained):
@@ -111,7 +112,7 @@ def test_a_photo_from_outside_the_store_finds_its_bottoms(trained):
     photo = model.catalogue.vectors("image", model.catalogue.rows(["0001-navy"]))[0]
     catalogue, bottoms = model.catalogue.with_guest({"slot": "top"}, photo), ids(model, "bottom")
     outfits = np.stack(np.broadcast_arrays(len(catalogue) - 1, catalogue.rows(bottoms)), axis=-1)
-    assert share_of_blue_ahead(model.model.scorer(catalogue)(Queries(outfits)), bottoms) > 0.75
+    assert share_beaten(model.model.scorer(catalogue)(Queries(outfits)), bottoms) > 0.75
 
 
 def test_a_users_usual_prices_are_those_of_their_last_ten_baskets(trained, shop):
