@@ -16,7 +16,7 @@ class CountingSettings(OutfitSettings):
 
 
 class CoOccurrenceSettings(CountingSettings):
-    damping: float = Field(default=0.25, ge=0)  # a count is divided by both items' own counts to this power
+    damping: float = Field(default=0.5, ge=0)  # a count is divided by both items' own counts to this power
 
 
 class Popularity(PairwiseModel):

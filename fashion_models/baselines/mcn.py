@@ -18,7 +18,7 @@ from fashion_models.outfits.model import Batch, OutfitSettings, cross_entropy, o
 
 
 class MCNSettings(OutfitSettings):
-    width: int = Field(default=128, ge=1)  # each stage is projected to it, in place of training the backbone
+    width: int = Field(default=64, ge=1)  # each stage is projected to it, in place of training the backbone
     mask_weight: float = Field(default=5e-4, ge=0)
     feature_weight: float = Field(default=5e-3, ge=0)
     alignment_weight: float = Field(default=1.0, ge=0)

@@ -17,7 +17,7 @@ HEADS = 16
 
 
 class OutfitTransformerSettings(OutfitSettings):
-    width: int = Field(default=128, ge=HEADS, multiple_of=HEADS)  # for each of photo and text
+    width: int = Field(default=32, ge=HEADS, multiple_of=HEADS)  # for each of photo and text
     layers: int = Field(default=2, ge=1)  # the paper has 6
     dropout: float = Field(default=0.1, ge=0, lt=1)
     focus: float = Field(default=2.0, ge=1)  # the focal loss's exponent

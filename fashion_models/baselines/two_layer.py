@@ -16,6 +16,9 @@ class TwoLayerSettings(OutfitSettings):
     width: int = Field(default=128, ge=1)
     dropout: float = Field(default=0.2, ge=0, lt=1)
     gain: float = Field(default=20.0, gt=0)  # from cosines to logits
+    input_dropout: float = Field(default=0.4, ge=0, lt=1)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    weight_decay: float = Field(default=0.5, ge=0)
 
 
 class TwoLayer(PairwiseModel):
