@@ -16,7 +16,7 @@ from fashion_models.recommending.shortlist import GROUP, Shortlists, is_worth_it
 if TYPE_CHECKING:
     from fashion_models.trained import TrainedModel
 
-COMPANIONS = 100  # of a query, at most
+COMPANIONS = 100  # of a query, at most, unless the grid is one that leaves their bonus out
 CHECKED = 32  # shortlisted lists of each kind that are compared with the exact ones
 SCORES_AT_ONCE = 1 << 22
 
@@ -51,10 +51,12 @@ class AllLists:
         )
         self._grid = Grid(trained.model, trained.scorer, used)
         self._products = items["product_id"].rank("dense").to_numpy().astype(np.int64)
+        # A fast grid leaves out a bonus for the very items. An estimate may also miss one for their products.
+        kin = np.arange(len(items)) if self._grid.is_fast else self._products
         outfits = catalogue.snapshot.table("outfits").filter(split=trained.card.split)
         worn = outfits.select("items", outfit=pl.int_range(pl.len())).explode("items").drop_nulls()
-        places = self._products[catalogue.rows(worn["items"])], worn["outfit"].to_numpy()
-        self._worn = csr_array((np.ones(len(worn), np.float32), places), shape=(len(items) + 1, len(outfits)))
+        places = kin[catalogue.rows(worn["items"])], worn["outfit"].to_numpy()
+        self._worn = csr_array((np.ones(len(worn), np.float32), places), (len(items) + 1, len(outfits)))[kin]
         self._kept: list[tuple[float, int]] = []
 
     @property
@@ -75,13 +77,13 @@ class AllLists:
 
 
 class _Block:
-    """Queries that share their candidates."""
+    """Queries that share their candidates. `worn` marks the outfits of each row of the catalogue."""
 
     def __init__(
         self, grid: Grid, candidates: np.ndarray, products: np.ndarray, worn: csr_array, k: int
     ) -> None:
         self._grid, self._candidates, self._products, self._k = grid, candidates, products, k
-        self._worn, self._wearing = worn, worn[products[candidates]].T.tocsr()
+        self._worn, self._wearing = worn, worn[candidates].T.tocsr()
         self.kept = 1.0
 
     def lists(self, queries: np.ndarray) -> Iterator[pl.DataFrame]:
@@ -103,10 +105,11 @@ class _Block:
             yield self._finished(part, leaders(scores, self._products[self._candidates], self._k, self._k))
 
     def _companions(self, queries: np.ndarray) -> Pairs:
-        """The products most often worn with each query's: a model may know those by heart."""
-        together = (self._worn[self._products[queries]] @ self._wearing).tocoo()
+        """What has been worn with each query: a model may know those pairs by heart."""
+        together = (self._worn[queries] @ self._wearing).tocoo()
         counted = pl.DataFrame({"line": together.row, "place": together.col, "count": together.data})
-        most = counted.filter(pl.col("count").rank("ordinal", descending=True).over("line") <= COMPANIONS)
+        is_frequent = pl.col("count").rank("ordinal", descending=True).over("line") <= COMPANIONS
+        most = counted if self._grid.is_fast else counted.filter(is_frequent)
         return most["line"].to_numpy().astype(np.int64), most["place"].to_numpy().astype(np.int64)
 
     def _finished(self, queries: np.ndarray, shortlisted: Pairs) -> pl.DataFrame:

@@ -12,7 +12,8 @@ from fashion_models.recommending.stylist import Stylist
 
 
 @pytest.mark.parametrize("name", ["cmfn", "deepfmp", "co-occurrence", "recent-sales"])
-def test_the_lists_are_those_of_recommend(awkward, name):
+def test_the_lists_are_those_of_recommend(awkward, name, monkeypatch):
+    monkeypatch.setattr("fashion_models.recommending.lists.COMPANIONS", 1)  # a small shop is exact regardless
     trained = awkward.load(name) if awkward.model(name).exists() else training.train(name, awkward.snapshot())
     items, lists = trained.catalogue.items, pl.concat(AllLists(trained, 4))
     lists = lists.with_columns(
@@ -69,7 +70,7 @@ def test_shortlisting_keeps_the_exact_lists_for_a_part_of_the_work(is_fast, monk
     monkeypatch.setattr(shortlist, "SMALLEST_POOL", 64)
     count, grid = 8000, Planted(8000, is_fast)
     queries, candidates, products = np.arange(count // 2), np.arange(count // 2, count), np.arange(count) // 2
-    worn = csr_array((np.ones(count), (products, np.arange(count) % (count // 2))))
+    worn = csr_array((np.ones(count), (products, np.arange(count) % (count // 2))))[products]
     block = _Block(grid, candidates, products, worn, 10)
     found = pl.concat(block.lists(queries))
     assert grid.scored < (0.7 if is_fast else 0.2) * len(queries) * len(candidates)
