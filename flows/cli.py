@@ -1,6 +1,7 @@
 """The `fashion` command."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -44,6 +45,8 @@ for command in COMMANDS:
 
 
 def main() -> None:
+    # Threads that spin while they wait make training many times slower beside a refresh.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     logging.basicConfig(format="%(message)s")
     for package in ("fashion_features", "fashion_models", "flows", "storage"):
         logging.getLogger(package).setLevel(logging.INFO)
