@@ -30,7 +30,7 @@ class Gallery:
     def item(self, item_id: str) -> dict[str, Any]:
         if item_id not in self._shown:
             item = self._items.filter(item_id=item_id).row(0, named=True)
-            pictures = self._thumbnails(item["path"]) or {"photo": None, "icon": None}
+            pictures = self._thumbnails(item["path"])
             self._shown[item_id] = {**item, "title": (item["title"] or item_id)[:120], **pictures}
         return self._shown[item_id]
 
@@ -38,9 +38,9 @@ class Gallery:
         """Width by height, to suit the photos shown so far."""
         return min(max(median(self._shapes or [1]), 2 / 3), 1)
 
-    def _thumbnails(self, path: str | None) -> dict[str, str]:
+    def _thumbnails(self, path: str | None) -> dict[str, str | None]:
         """Encoded anew, so none of a file's metadata gets into the page."""
-        made = {}
+        made: dict[str, str | None] = dict.fromkeys(SIDES)
         with suppress(UserError):  # moved or damaged since the refresh
             if path:
                 photo = open_photo(path)
