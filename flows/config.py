@@ -35,7 +35,9 @@ def load_config(path: Path) -> Config:
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
-        raise UserError(f"{path} does not exist. Name a config with --config, or run `fashion init`.") from None
+        raise UserError(
+            f"{path} does not exist. Name a config with --config, or run `fashion init`."
+        ) from None
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None
     return Config.parse(data, path, context={"folder": path.resolve().parent})
