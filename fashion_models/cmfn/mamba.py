@@ -1,6 +1,7 @@
 """CM-Mamba, the visual enhancement. Its sequence is one item's scales: (items, scales, d)."""
 
 from math import ceil, log
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -36,7 +37,7 @@ class Branch(nn.Module):
         steps, taps = sequence.unbind(1), self.conv1d.weight[:, 0].T.contiguous().unbind()
         outputs = []
         for now in range(len(steps)):
-            total = self.conv1d.bias
+            total = cast(Tensor, self.conv1d.bias)
             for step, tap in zip(steps[now::-1], taps[::-1], strict=False):
                 total = torch.addcmul(total, step, tap)
             outputs.append(total)
