@@ -6,17 +6,13 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
-from PIL.JpegImagePlugin import JpegImageFile
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from storage.errors import UserError
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 120_000_000  # above a 108-megapixel phone's
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
-# A JPEG is decoded at a half, a quarter or an eighth of its size while that leaves this many times the
-# side asked for. Any coarser, and a ResNet's vectors fall below a cosine of 0.999 to the full photo's.
-HEADROOM = 4
 UNREACHABLE = "the file can't be read"
 
 # Pillow warns below MAX_PIXELS, which is checked here.
@@ -54,11 +50,11 @@ def decode_photo(content: bytes, side: int | None = None) -> Image.Image:
         photo: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
         if photo.width * photo.height > MAX_PIXELS:
             raise BadPhoto(f"{photo.width} x {photo.height} is {too_large}")
-        box = _scale_down(photo, HEADROOM * side) if side and isinstance(photo, JpegImageFile) else None
+        # In full: a JPEG decoded at half its size can take a ResNet's cosine down to 0.997.
         photo.load()
         ImageOps.exif_transpose(photo, in_place=True)
         photo = _as_shown(photo)
-        return photo.resize((side, side), Image.Resampling.BILINEAR, box) if side else photo
+        return photo.resize((side, side), Image.Resampling.BILINEAR) if side else photo
     except (BadPhoto, MemoryError):
         raise
     except Image.DecompressionBombError:
@@ -75,19 +71,6 @@ def _register_formats() -> None:
 
     Image.init()
     register_heif_opener()
-
-
-def _scale_down(photo: JpegImageFile, at_least: int) -> tuple[float, float, float, float] | None:
-    """Have the JPEG decoded smaller. That rounds its size up, so return the upright picture's true box."""
-    draft = photo.draft(None, (at_least, at_least))
-    if draft is None:
-        return None
-    sides = [(photo.width, draft[1][2]), (photo.height, draft[1][3])]
-    orientation = photo.getexif().get(ExifTags.Base.Orientation)
-    (columns, width), (rows, height) = sides[::-1] if orientation in (5, 6, 7, 8) else sides
-    left = columns - width if orientation in (2, 3, 6, 7) else 0
-    top = rows - height if orientation in (3, 4, 7, 8) else 0
-    return left, top, left + width, top + height
 
 
 def _as_shown(photo: Image.Image) -> Image.Image:

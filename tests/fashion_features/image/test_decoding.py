@@ -93,11 +93,11 @@ def test_photos_come_upright(kind, orientation):
 
 
 @pytest.mark.parametrize("orientation", STORED_AS)
-def test_a_jpeg_decoded_smaller_does_not_shift(orientation):
+def test_the_square_is_made_from_the_full_upright_photo(orientation):
     photo = Image.effect_mandelbrot((521, 777), (-2, -1.2, 0.6, 1), 40).convert("RGB")
     content = turned(photo, orientation, "JPEG")
     full = decode_photo(content).resize((16, 16), Image.Resampling.BILINEAR)
-    assert distance(decode_photo(content, 16), full) < 0.25
+    assert distance(decode_photo(content, 16), full) == 0
 
 
 def test_a_colour_profile_is_applied_and_a_broken_one_ignored():
