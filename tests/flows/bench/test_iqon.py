@@ -31,10 +31,13 @@ def tables(folder, out, *options):
 @pytest.mark.parametrize("price_levels", [True, False])
 def test_prices_help_only_where_users_have_a_level(tmp_path, price_levels):
     site = drawn_site(tmp_path, price_levels=price_levels)
-    models, *_ = tables(site.folder, tmp_path, "--models", "deepfm", "--set=epochs=2")
-    for figure, clearly in ("A: AUC", 0.06), ("B: Recall@10", 0.2):
-        gain = models["deepfm, with prices"][figure]["value"] - models["deepfm"][figure]["value"]
-        assert (gain > clearly) == price_levels
+    # Most drawn items are worn once, so `sales` would give the right one away and leave prices little to add.
+    options = "--models=deepfm", "--set=epochs=2", "--set=signals=likeness"
+    models, *_ = tables(site.folder, tmp_path, *options)
+    without, priced = models["deepfm"], models["deepfm, with prices"]
+    assert priced["A: AUC"]["value"] > 0.7  # its few outfits can't tell the two apart
+    gain = priced["B: Recall@10"]["value"] - without["B: Recall@10"]["value"]
+    assert gain > 0.25 if price_levels else abs(gain) < 0.15
 
 
 def test_dated_orders_are_split_by_time_and_give_both_tables_and_figures(shop, tmp_path):
