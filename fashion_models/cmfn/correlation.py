@@ -13,18 +13,17 @@ from torch.nn.functional import normalize, relu
 from fashion_models.outfits.items import Codes
 from fashion_models.outfits.masks import PairTable
 
-GAIN = 22.0  # the start of w9: correlations lie within ±1, which is too narrow for logits
 FUSED_SHARE = 0.8  # of the weights at the start; they move slowly, so this matters
 
 
 class Correlation(nn.Module):
-    def __init__(self, masks: PairTable, fused: bool) -> None:
+    def __init__(self, masks: PairTable, fused: bool, gain: float) -> None:
         super().__init__()
         self.parts = [int(fused), len(masks.shared) - fused]
         self.masks = masks  # r
         shares = torch.tensor([FUSED_SHARE] * fused + [(1 - FUSED_SHARE) / self.parts[1]] * self.parts[1])
         self.weights = nn.Parameter(shares / shares.sum())  # w7 and w8
-        self.gain = nn.Parameter(torch.tensor(GAIN))  # w9
+        self.gain = nn.Parameter(torch.tensor(gain))  # w9
         self.bias = nn.Parameter(torch.tensor(0.0))
 
     def views(self, vectors: Tensor, category: Tensor, partner: Tensor) -> Tensor:

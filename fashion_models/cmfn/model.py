@@ -21,6 +21,8 @@ from fashion_models.outfits.masks import MaskedModel
 from fashion_models.outfits.model import Batch, PairwiseModel, cross_entropy
 from fashion_models.outfits.task import OutfitTask
 
+# The start of w9. A softmax needs wide logits, whereas a sigmoid that starts saturated unlearns the features.
+GAINS = {"listwise": 22.0, "binary": 1.0}
 PAIR_SHARPNESS = 0.3  # one pair tells less than the mean over an outfit does
 
 
@@ -39,7 +41,7 @@ class CMFN(MaskedModel, PairwiseModel):
             width, settings.fusion_blocks * settings.fusion, settings.dropout, settings.softmax
         )
         masks = self.pair_table(torch.ones(settings.correlation + len(self.image_scales), width), spread=0.1)
-        self.correlation = Correlation(masks, fused=settings.correlation)
+        self.correlation = Correlation(masks, settings.correlation, GAINS[settings.loss])
         self.memory = Memory(facts) if _remembers(settings) else None
 
     @classmethod

@@ -36,7 +36,6 @@ PAPER: dict[str, Any] = {
     "softmax": True,
     "dropout": 0.0,
     "memory": False,
-    "standardise": False,
     "input_dropout": 0.0,
     "loss": "binary",
     "mask_weight": 5e-4,

@@ -33,11 +33,11 @@ def untrained(shop, **changes):
 def test_a_seed_repeats_and_another_differs(shop, trained):
     def weights(seed):
         return (
-            train("two-layer", shop.snapshot(), changes=SMALL, seed=seed, device="cpu").model.head[1].weight
+            train("two-layer", shop.snapshot(), changes=SMALL, seed=seed, device="cpu").model.head[0].weight
         )
 
-    assert torch.equal(weights(0), trained.model.head[1].weight)
-    assert not torch.equal(weights(1), trained.model.head[1].weight)
+    assert torch.equal(weights(0), trained.model.head[0].weight)
+    assert not torch.equal(weights(1), trained.model.head[0].weight)
 
 
 def test_training_stops_early_and_keeps_the_best_epoch(shop):
@@ -45,22 +45,22 @@ def test_training_stops_early_and_keeps_the_best_epoch(shop):
     goals, seen = iter([0.6, 0.8, 0.7, 0.8, 0.9]), []
 
     def validate(model):
-        seen.append(model.head[1].weight.clone())
+        seen.append(model.head[0].weight.clone())
         return {"auc": Figure(value=next(goals), margin=0, count=1)}
 
     history, best = fit(model, task, np.random.default_rng(0), validate, 30)
     assert (len(history), best) == (4, 2)
-    assert torch.equal(model.head[1].weight, seen[1])
+    assert torch.equal(model.head[0].weight, seen[1])
 
 
 def test_the_average_forgets_at_its_pace_and_owes_nothing_to_the_start(shop):
     model, _ = untrained(shop, averaging=1)
-    average, weight = WeightAverage(model), model.head[1].weight.detach()
+    average, weight = WeightAverage(model), model.head[0].weight.detach()
     average.steps_per_epoch = 1
     for value in (3.0, 5.0):
         weight.fill_(value)
         average.update()
-    assert average.weights["head.1.weight"][0, 0].item() == pytest.approx((3 / np.e + 5) / (1 / np.e + 1))
+    assert average.weights["head.0.weight"][0, 0].item() == pytest.approx((3 / np.e + 5) / (1 / np.e + 1))
 
 
 def test_a_refit_sees_the_test_part_but_reports_the_earlier_figures(shop):

@@ -34,7 +34,7 @@ def cmfn(shop, preset="default", **changes):
 
 
 def test_a_pair_scores_its_masked_pearson_and_cosines_by_every_route():
-    layer = Correlation(PairTable(3, [[1, 1], [1, 2]], torch.ones(3, 16), spread=1.0), fused=True)
+    layer = Correlation(PairTable(3, [[1, 1], [1, 2]], torch.ones(3, 16), spread=1.0), fused=True, gain=3.0)
     codes = Codes(torch.randn(7, 3, 16), CATEGORY, torch.zeros(7))
     expected = torch.empty(7, 7)
     with torch.no_grad():
