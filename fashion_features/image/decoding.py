@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from fashion_features.image.resizing import squeeze
 from storage.errors import UserError
 
 MAX_BYTES = 100_000_000
@@ -43,18 +44,17 @@ def read_photo(path: Path) -> bytes:
 
 
 def decode_photo(content: bytes, side: int | None = None) -> Image.Image:
-    """With `side`, the whole photo squeezed into a square: a crop would cut off collars and hems."""
+    """With `side`, squeezed into a square of that size."""
     _register_formats()
     too_large = f"over the limit of {MAX_PIXELS:,} pixels for a photo"
     try:
         photo: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
         if photo.width * photo.height > MAX_PIXELS:
             raise BadPhoto(f"{photo.width} x {photo.height} is {too_large}")
-        # In full: a JPEG decoded at half its size can take a ResNet's cosine down to 0.997.
         photo.load()
         ImageOps.exif_transpose(photo, in_place=True)
         photo = _as_shown(photo)
-        return photo.resize((side, side), Image.Resampling.BILINEAR) if side else photo
+        return squeeze(photo, side) if side else photo
     except (BadPhoto, MemoryError):
         raise
     except Image.DecompressionBombError:

@@ -21,11 +21,12 @@ class ImageNetwork(Network):
     def __init__(self, side: int, mean: Sequence[float], std: Sequence[float]) -> None:
         super().__init__()
         self.side = side
-        self.register_buffer("mean", 255 * torch.tensor(mean).view(3, 1, 1))
-        self.register_buffer("std", 255 * torch.tensor(std).view(3, 1, 1))
+        # Of a picture's shape: broadcasting three values at a time takes ONNX Runtime 1.5 ms a photo.
+        self.register_buffer("mean", 255 * torch.tensor(mean).repeat(side, side, 1))
+        self.register_buffer("std", 255 * torch.tensor(std).repeat(side, side, 1))
 
     def normalise(self, pixels: torch.Tensor) -> torch.Tensor:
-        return (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.std
+        return ((pixels.to(self.mean.dtype) - self.mean) / self.std).permute(0, 3, 1, 2)
 
     def example(self, size: int) -> tuple[torch.Tensor, ...]:
         shape = (size, self.side, self.side, 3)

@@ -1,0 +1,28 @@
+"""Squeezing a photo into a square, to the pixels that Pillow's bilinear filter gives.
+
+A ResNet feels even how a plain backdrop was rounded. Decoding a JPEG at half its size, averaging blocks
+first, or resizing the height before the width each take its least cosine down to about 0.997.
+"""
+
+from importlib.util import find_spec
+
+from PIL import Image
+
+WIDE = 1000  # pixels: from here on, resizing takes a good share of a photo's time
+HAS_VECTOR_RESIZER = find_spec("cykooz_resizer") is not None  # it has no wheels for Linux on Arm
+
+
+def squeeze(photo: Image.Image, side: int) -> Image.Image:
+    """`photo` is in RGB. The whole of it is kept: a crop would cut off collars and hems."""
+    if HAS_VECTOR_RESIZER and photo.width >= WIDE:
+        photo = _narrow(photo, side)
+    return photo.resize((side, side), Image.Resampling.BILINEAR)
+
+
+def _narrow(photo: Image.Image, width: int) -> Image.Image:
+    """Pillow's first pass, which is nearly all its work, with the processor's vector instructions."""
+    from cykooz_resizer import FilterType, ResizeAlg, ResizeOptions, Resizer
+
+    narrow = Image.new("RGB", (width, photo.height))
+    Resizer().resize_pil(photo, narrow, ResizeOptions(resize_alg=ResizeAlg.convolution(FilterType.bilinear)))
+    return narrow
