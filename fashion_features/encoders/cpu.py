@@ -19,7 +19,7 @@ import onnxruntime
 if TYPE_CHECKING:
     from fashion_features.encoders.network import Network
 
-GRAPH_VERSION = 1  # raise it when the same fingerprint should compile to another graph
+GRAPH_VERSION = 2  # raise it when the same fingerprint should compile to another graph
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,6 @@ import torch
 from fashion_features.encoders.cpu import CpuRuntime
 from fashion_features.encoders.network import Network
 
-TOLERANCE = 0.01  # of a vector's length
-
 
 class _Fixed(torch.nn.Module):
     """States each output's width in the graph, which then tells the scales without being run."""
@@ -24,7 +22,8 @@ class _Fixed(torch.nn.Module):
 
 
 @torch.no_grad()
-def export(network: Network, path: Path) -> None:
+def export(network: Network, path: Path, tolerance: float = 0.01) -> None:
+    """`tolerance` is a share of a vector's length."""
     # A trace can bake in a shape, so it is checked on inputs of another.
     trial = network.example(3)
     expected = network.eval()(*trial)
@@ -43,5 +42,5 @@ def export(network: Network, path: Path) -> None:
         )
     found = torch.from_numpy(CpuRuntime(path)(*(tensor.numpy() for tensor in trial))).split(scales, dim=1)
     for ours, theirs in zip(found, expected, strict=True):
-        if not ((ours - theirs).norm(dim=1) <= TOLERANCE * theirs.norm(dim=1)).all():
+        if not ((ours - theirs).norm(dim=1) <= tolerance * theirs.norm(dim=1)).all():
             raise ValueError("compiled for the CPU, it gives other vectors than in torch")

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fashion_features.encoders.base import Advance, Encoded, Encoder, Runtime
-from fashion_features.encoders.cpu import CpuRuntime, float_graph
 from fashion_features.encoders.description import Description
 from fashion_features.encoders.devices import count_cores
 from fashion_features.encoders.plugins import Plugin
+from fashion_features.text.cpu import CpuTextRuntime
 from fashion_features.text.tokens import Tokenizer
 from fashion_features.text.word2vec import MeanWordVector
 
@@ -39,12 +39,15 @@ class TransformerEncoder:
         def build() -> "Network":
             from fashion_features.text.networks import NETWORKS
 
-            return NETWORKS[description.family](folder)
+            network = NETWORKS[description.family](folder)
+            network.padded = self._pad
+            return network
 
         self._tokenizer = Tokenizer(folder, description.dictionary)
+        self._pad = device != "cpu"
         self._run: Runtime
         if device == "cpu":
-            self._run = CpuRuntime(float_graph(description.fingerprint, build))
+            self._run = CpuTextRuntime(description.fingerprint, build, self._tokenizer)
             self._budget, self._threads = CPU_TOKENS, ThreadPoolExecutor(count_cores())
         else:
             from fashion_features.encoders.gpu import GpuRuntime
@@ -61,7 +64,9 @@ class TransformerEncoder:
             vectors[rows] = self._run(ids, mask)
             return len(rows)
 
-        for count in self._threads.map(encode_batch, self._tokenizer.batches(values, self._budget)):
+        for count in self._threads.map(
+            encode_batch, self._tokenizer.batches(values, self._budget, self._pad)
+        ):
             advance(count)
         return Encoded(vectors)
 

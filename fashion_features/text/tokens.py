@@ -32,15 +32,20 @@ class Tokenizer:
             config.get("text_config", config).get("max_position_embeddings", MAX_TOKENS),
         )
 
-    def batches(self, texts: Sequence[str], budget: int) -> Iterator[tuple[np.ndarray, ...]]:
-        """Rows of `texts`, their ids and their mask: longest first, and about `budget` tokens a batch."""
+    def batches(self, texts: Sequence[str], budget: int, pad: bool) -> Iterator[tuple[np.ndarray, ...]]:
+        """Rows of `texts`, their ids and their mask: longest first, and up to `budget` tokens a batch.
+
+        Without `pad`, a batch holds texts of one length.
+        """
         with self._lock:
             tokens = self._tokenizer(list(texts), truncation=True, max_length=self.limit)["input_ids"]
         lengths = np.array([len(ids) for ids in tokens])
         waiting = np.argsort(-lengths, kind="stable")
         while len(waiting):
             longest = lengths[waiting[0]]
-            rows, waiting = np.split(waiting, [max(1, budget // longest)])
+            rows = waiting[: max(1, budget // longest)]
+            rows = rows if pad else rows[lengths[rows] == longest]
+            waiting = waiting[len(rows) :]
             mask = np.arange(longest) < lengths[rows, None]
             ids = np.full(mask.shape, self._tokenizer.pad_token_id or 0, np.int64)
             ids[mask] = np.concatenate([tokens[row] for row in rows])

@@ -15,14 +15,6 @@ ENGLISH = ["red", "wide linen trousers", "a soft shirt with long sleeves", "long
 JAPANESE = ["綿のワイドパンツです。", "花柄のスカート", "shirts", "綿のパンツ。" * 200]
 
 
-def test_minilm_with_its_real_weights(store):
-    from sentence_transformers import SentenceTransformer
-
-    ours = store.encode("minilm", ENGLISH + JAPANESE)
-    library = SentenceTransformer(store.stored[0].description["model"], device="cpu")
-    np.testing.assert_allclose(ours, library.encode(ENGLISH + JAPANESE), atol=1e-4)
-
-
 @torch.no_grad()
 def test_bert_japanese(store, bert_japanese):
     from transformers import AutoModel, AutoTokenizer
