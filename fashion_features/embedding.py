@@ -21,6 +21,7 @@ from storage.writer import StoreWriter
 
 # A shard holds a 32nd of the work, within these bounds: a kill loses little, and files stay few.
 SHARD_ROWS = (128, 4096)
+FEWEST_TEXTS = 512  # in a shard: they are quick, and a batch wants several of one length
 
 Spread = Callable[[Callable[[Job], Done], Sequence[Job]], Iterable[Done]]
 
@@ -99,8 +100,10 @@ def encode_photo(stored: VectorSet, root: Path, photo: Path) -> np.ndarray:
 
 def _jobs(description: Description, root: Path, device: str, missing: pl.DataFrame) -> list[Job]:
     # Photos in their order on disk. Texts by length, for little padding.
-    order = pl.col("value") if description.modality == "image" else pl.col("value").str.len_bytes()
-    parts = missing.sort(order, "key").iter_slices(int(np.clip(len(missing) // 32, *SHARD_ROWS)))
+    order, rows = pl.col("value"), len(missing) // 32
+    if description.modality == "text":
+        order, rows = order.str.len_bytes(), max(rows, FEWEST_TEXTS)
+    parts = missing.sort(order, "key").iter_slices(int(np.clip(rows, *SHARD_ROWS)))
     return [Job(description, root, device, part["key"].to_list(), part["value"].to_list()) for part in parts]
 
 

@@ -1,7 +1,7 @@
 """Squeezing a photo into a square, to the pixels that Pillow's bilinear filter gives.
 
 A ResNet feels even how a plain backdrop was rounded. Decoding a JPEG at half its size, averaging blocks
-first, or resizing the height before the width each take its least cosine down to about 0.997.
+first, or swapping the two passes each take its least cosine down to about 0.997.
 """
 
 from importlib.util import find_spec
@@ -15,14 +15,15 @@ HAS_VECTOR_RESIZER = find_spec("cykooz_resizer") is not None  # it has no wheels
 def squeeze(photo: Image.Image, side: int) -> Image.Image:
     """`photo` is in RGB. The whole of it is kept: a crop would cut off collars and hems."""
     if HAS_VECTOR_RESIZER and photo.width >= WIDE:
-        photo = _narrow(photo, side)
+        photo = _first_pass(photo, side)
     return photo.resize((side, side), Image.Resampling.BILINEAR)
 
 
-def _narrow(photo: Image.Image, width: int) -> Image.Image:
-    """Pillow's first pass, which is nearly all its work, with the processor's vector instructions."""
+def _first_pass(photo: Image.Image, side: int) -> Image.Image:
+    """Nearly all of Pillow's work, with the processor's vector instructions."""
     from cykooz_resizer import FilterType, ResizeAlg, ResizeOptions, Resizer
 
-    narrow = Image.new("RGB", (width, photo.height))
-    Resizer().resize_pil(photo, narrow, ResizeOptions(resize_alg=ResizeAlg.convolution(FilterType.bilinear)))
-    return narrow
+    is_tall = photo.height - side > 2 * (photo.width - side)  # then Pillow takes the height first
+    half = Image.new("RGB", (photo.width, side) if is_tall else (side, photo.height))
+    Resizer().resize_pil(photo, half, ResizeOptions(resize_alg=ResizeAlg.convolution(FilterType.bilinear)))
+    return half

@@ -13,7 +13,8 @@ from fashion_features.image.decoding import decode_photo
         ((2001, 2603), "RGB", "JPEG"),  # past Pillow's 16 MiB, so that it lies in two blocks
         ((1400, 900), "RGBA", "TIFF"),
         ((1400, 900), "L", "BMP"),
-        ((1003, 9000), "RGB", "BMP"),
+        ((1000, 1776), "RGB", "BMP"),  # on either side of Pillow's choice of the first pass
+        ((1000, 1777), "RGB", "BMP"),
         ((60_000, 20), "RGB", "BMP"),
     ],
 )
