@@ -6,8 +6,6 @@ from typing import Protocol
 
 import numpy as np
 
-TRIAL_COSINE = 0.9995  # to float32, for a faster arithmetic: it leaves other inputs a margin above 0.999
-
 Advance = Callable[[int], object]  # told how many more inputs are done
 
 

@@ -7,9 +7,9 @@ from threading import Lock
 import numpy as np
 import torch
 
-from fashion_features.encoders.base import TRIAL_COSINE
 from fashion_features.encoders.network import Network
 
+LEAST_COSINE = 0.9995  # on the trial rows, which leaves the others a margin above 0.999
 TRIAL_ROWS = 16
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ class GpuRuntime:
         assert self._half is not None
         pairs = zip(self._half(*batch), self._in_full(batch), strict=True)
         if not all(
-            (torch.cosine_similarity(half.float(), full) >= TRIAL_COSINE).all() for half, full in pairs
+            (torch.cosine_similarity(half.float(), full) >= LEAST_COSINE).all() for half, full in pairs
         ):
             log.info("Half precision would change this encoder's vectors, so it runs in float32")
             self._half = None

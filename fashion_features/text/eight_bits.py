@@ -12,16 +12,17 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from fashion_features.encoders.base import TRIAL_COSINE
 from fashion_features.encoders.network import Network
+from fashion_features.text.networks import MiniLM
 from fashion_features.text.rounding import BLOCK, EightBitLinear, Rounding
 from fashion_features.text.tokens import Tokenizer
 
+LEAST_COSINE = 0.9997  # in the trial: a catalogue's worst text is about three times as far off
 NARROWEST = 256  # in a narrower layer, rounding takes about as long as it saves
 EXACT_SHARE = 1 / 6  # of the layers: the first feed-forward parts stay exact, as their errors grow most
 
-# They show how large each channel runs, and they judge the result.
-TRIAL_TEXTS = (
+# They show how large each channel runs.
+SAMPLE_TEXTS = (
     "dress",
     "黒",
     "XL 42/44",
@@ -35,6 +36,8 @@ TRIAL_TEXTS = (
     "A small leather bag for evenings out. It has a gold-coloured chain, a zip at the top and an inner "
     "pocket. Height 14 cm, width 22 cm. Wipe it clean with a damp cloth, and keep it out of the sun!",
 )
+# They judge the result, and are as long as the texts that get rounded.
+TRIAL_TEXTS = tuple(" ".join(SAMPLE_TEXTS[first : first + 3]) for first in range(2, 9))
 
 Trial = Sequence[Sequence[Tensor]]  # batches of the network's inputs
 
@@ -44,10 +47,11 @@ log = logging.getLogger(__name__)
 @torch.no_grad()
 def round_products(network: Network, tokenizer: Tokenizer) -> bool:
     """Change `network` in place. Returns whether it is now faster and keeps each trial text's vector."""
-    batches = tokenizer.batches(TRIAL_TEXTS, budget=1, pad=False)
-    trial = [(torch.from_numpy(ids), torch.from_numpy(mask)) for _, ids, mask in batches]
+    if not isinstance(network, MiniLM):  # only a mean over the tokens evens their errors out
+        return False
+    trial = _inputs(tokenizer, TRIAL_TEXTS)
     exact = _vectors(network.eval(), trial)
-    groups = list(_inputs_of_products(network, trial).items())
+    groups = list(_inputs_of_products(network, _inputs(tokenizer, SAMPLE_TEXTS)).items())
     for place, (names, inputs) in enumerate(groups):
         layers = [cast(nn.Linear, network.get_submodule(name)) for name in names]
         if place < EXACT_SHARE * len(groups) and layers[0].in_features != layers[0].out_features:
@@ -56,9 +60,14 @@ def round_products(network: Network, tokenizer: Tokenizer) -> bool:
         for name, layer in zip(names, layers, strict=True):
             network.set_submodule(name, EightBitLinear(layer, rounding, inputs.mean(0)))
     least = torch.cosine_similarity(_vectors(network, trial), exact).min().item()
-    if least < TRIAL_COSINE:
+    if least < LEAST_COSINE:
         log.info("In eight bits this encoder's cosine would fall to %.4f, so it runs in float32", least)
-    return bool(groups) and least >= TRIAL_COSINE
+    return bool(groups) and least >= LEAST_COSINE
+
+
+def _inputs(tokenizer: Tokenizer, texts: Sequence[str]) -> Trial:
+    batches = tokenizer.batches(texts, budget=1, pad=False)
+    return [(torch.from_numpy(ids), torch.from_numpy(mask)) for _, ids, mask in batches]
 
 
 def _inputs_of_products(network: Network, trial: Trial) -> dict[tuple[str, ...], Tensor]:

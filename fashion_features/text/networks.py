@@ -13,6 +13,9 @@ class TextNetwork(Network):
     axes: ClassVar = {name: {0: "batch", 1: "length"} for name in ("ids", "mask")}
     padded = True  # without padding, attention is spared the mask
 
+    def arguments(self, ids: torch.Tensor, mask: torch.Tensor) -> dict[str, torch.Tensor | None]:
+        return {"input_ids": ids, "attention_mask": mask if self.padded else None}
+
     def example(self, size: int) -> tuple[torch.Tensor, ...]:
         lengths = 3 + torch.arange(size)[:, None]
         places = torch.arange(size + 2).expand(size, -1)
@@ -27,7 +30,7 @@ class MiniLM(TextNetwork):
         self.backbone = load_pretrained(AutoModel, folder)
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        layers = self.backbone(ids, mask if self.padded else None, output_hidden_states=True).hidden_states
+        layers = self.backbone(**self.arguments(ids, mask), output_hidden_states=True).hidden_states
         tokens, weights = self.mix(layers).float(), mask[:, :, None].float()
         return ((tokens * weights).sum(1) / weights.sum(1),)
 
@@ -51,7 +54,7 @@ class ClipText(TextNetwork):
         self.tower, self.projection = clip.text_model, clip.text_projection
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        tokens = self.tower(ids, mask if self.padded else None).last_hidden_state
+        tokens = self.tower(**self.arguments(ids, mask)).last_hidden_state
         return (self.projection(tokens[torch.arange(ids.shape[0], device=ids.device), mask.sum(1) - 1]),)
 
 

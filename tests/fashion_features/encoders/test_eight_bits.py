@@ -8,7 +8,9 @@ from fashion_features.encoders.cpu import CpuRuntime, cache_folder
 from fashion_features.encoders.export import export
 from fashion_features.encoders.network import Network
 from fashion_features.text import eight_bits
+from fashion_features.text.networks import Bert, ClipText
 from fashion_features.text.rounding import BLOCK, EightBitLinear, Rounding
+from fashion_features.text.tokens import Tokenizer
 from tests.fashion_features.encoders.stores import Store, cosines
 
 WIDTH = 256
@@ -60,11 +62,17 @@ def test_a_model_that_fails_the_trial_stays_in_float32(store, tmp_path, monkeypa
     assert rounded_graph(store).stat().st_size == 0
 
 
+def test_a_vector_of_one_token_is_never_rounded(clip, bert_japanese, monkeypatch):
+    monkeypatch.setattr(eight_bits, "NARROWEST", BLOCK)
+    monkeypatch.setattr(eight_bits, "LEAST_COSINE", 0)
+    assert eight_bits.round_products(Bert(bert_japanese), Tokenizer(bert_japanese, "unidic-lite"))
+    assert not eight_bits.round_products(ClipText(clip), Tokenizer(clip, None))
+
+
 def test_minilm_with_its_real_weights(store, tmp_path):
     from sentence_transformers import SentenceTransformer
 
     texts = ["red", "tunic", "花柄のスカート", "long " * 400, "綿のパンツ。" * 200, *draw_texts(60)]
-    assert not set(texts) & set(eight_bits.TRIAL_TEXTS)
     ours = store.encode("minilm", texts)
     assert rounded_graph(store).stat().st_size
     library = SentenceTransformer(store.stored[0].description["model"], device="cpu").encode(texts)
