@@ -12,6 +12,8 @@ from fashion_models.catalogue import Catalogue
 from fashion_models.metrics import Figure, auc, list_auc, mean_figure, ndcg, recall
 from fashion_models.model import Queries, Scorer
 
+LISTS_AT_ONCE = 2048  # all of IQON3000's test lists together would take 0.7 GB
+
 _RANKING: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "auc": list_auc,
     **{f"recall@{k}": partial(recall, k=k) for k in (5, 10)},
@@ -54,13 +56,14 @@ def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> di
 
 def _scores(scorer: Scorer, questions: pl.DataFrame, tops: np.ndarray, bottoms: np.ndarray) -> np.ndarray:
     """One line a question, NaN where its list has ended."""
-    pairs = np.stack(np.broadcast_arrays(tops, bottoms), axis=-1)
-    real = (pairs != UNKNOWN).all(axis=-1)
-    lines = real.nonzero()[0]
-    scores = np.full(real.shape, np.nan)
-    scores[real] = scorer(
-        Queries(pairs[real], questions["user_id"].gather(lines), questions["time"].gather(lines))
-    )
+    scores = np.full(np.broadcast_shapes(tops.shape, bottoms.shape), np.nan)
+    for start in range(0, len(scores), LISTS_AT_ONCE):
+        chunk = slice(start, start + LISTS_AT_ONCE)
+        pairs = np.stack(np.broadcast_arrays(tops[chunk], bottoms[chunk]), axis=-1)
+        real = (pairs != UNKNOWN).all(axis=-1)
+        lines = start + real.nonzero()[0]
+        users, times = (questions[column].gather(lines) for column in ("user_id", "time"))
+        scores[chunk][real] = scorer(Queries(pairs[real], users, times))
     return scores
 
 
