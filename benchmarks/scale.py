@@ -6,8 +6,6 @@ FOLDER needs 20 GB, and keeps the drawn sets for the next time. Each measurement
 import json
 import os
 import shutil
-import sys
-from math import inf
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +13,7 @@ import typer
 
 from benchmarks.large_set import draw_tables, draw_vectors
 from benchmarks.processes import FASHION, Cost, measure
+from fashion_models.folder import read_card
 
 PARTS = ("tables", "refresh", "deepfmp", "cmfn")
 
@@ -23,7 +22,6 @@ def main(
     folder: Path,
     parts: Annotated[list[str] | None, typer.Argument(help=f"Of {', '.join(PARTS)}; left out, all.")] = None,
     size: Annotated[float, typer.Option(help="The smaller set, as a multiple of IQON3000.")] = 1.0,
-    epoch_seconds: Annotated[float, typer.Option(help="Stop an epoch after so much CPU time.")] = inf,
 ) -> None:
     if unknown := set(parts or ()) - set(PARTS):
         raise typer.BadParameter(f"unknown part {unknown.pop()!r}")
@@ -37,7 +35,7 @@ def main(
         elif part == "refresh":
             refresh(with_vectors(folder.resolve(), size), size)
         else:
-            epoch(part, with_vectors(folder.resolve(), size), size, epoch_seconds)
+            train(part, with_vectors(folder.resolve(), size), size)
 
 
 def tables(folder: Path, size: float) -> Cost:
@@ -52,13 +50,11 @@ def refresh(place: Path, size: float) -> None:
         raise RuntimeError("the refresh found a change")
 
 
-def epoch(model: str, place: Path, size: float, limit: float) -> None:
-    command = [sys.executable, "-m", "benchmarks.epoch", model, "store-vectors", f"--cpu-seconds={limit}"]
-    cost = measure(command, place)
-    ran = json.loads(cost.output)
-    report(f"{model}: preparation and {ran['done']:,} of an epoch's {ran['steps']:,} steps", size, cost)
-    whole = ran["cpu_seconds"] * ran["steps"] / ran["done"]
-    print(f"| a whole epoch at that rate | {size:g} | | {whole:.0f} | |", flush=True)
+def train(model: str, place: Path, size: float) -> None:
+    out = place / "models" / model
+    command = [FASHION, "train", model, "--config", "vectors.toml", "--out", out, "--set", "epochs=1"]
+    report(f"{model}: one epoch, with preparation, validation and test", size, measure(command, place))
+    print(f"| its epoch alone | {size:g} | {read_card(out).history[0].seconds:.0f} | | |", flush=True)
 
 
 def drawn(folder: Path, size: float) -> Path:

@@ -29,7 +29,7 @@ def main(
     folder: Annotated[Path | None, typer.Argument(help="Photos to use in place of drawn ones.")] = None,
     lines: Annotated[Path | None, typer.Option("--texts", help="A file of texts, one a line.")] = None,
     only: Annotated[list[str] | None, typer.Option(help=f"One of: {', '.join(SECTIONS)}.")] = None,
-    count: Annotated[int, typer.Option(min=2, help="Photos in an extraction.")] = 1024,
+    count: Annotated[int, typer.Option(min=2, help="Photos or texts in an extraction.")] = 1024,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
     logging.basicConfig(format="%(message)s")

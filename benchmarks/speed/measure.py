@@ -20,7 +20,7 @@ class Setup:
     scratch: Path  # an empty folder
     photos: Path | None  # the user's, in place of drawn ones
     texts: Path | None
-    count: int  # photos in an extraction
+    count: int  # photos or texts in an extraction
     rounds: int
 
 

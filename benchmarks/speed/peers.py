@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import onnx
 import timm
 import torch
 from PIL import Image
@@ -17,6 +18,7 @@ from fashion_features.encoders.cpu import open_session
 from fashion_features.encoders.devices import count_cores
 
 BATCH = 32
+RESNET_PRODUCTS = 4.09e9  # multiplications in ResNet-50's convolutions, for one photo
 
 
 class PlainLoop(torch.nn.Module):
@@ -53,6 +55,27 @@ def bare_runtimes(plain: PlainLoop, photos: list[Path], scratch: Path) -> dict[s
     for run in runtimes.values():
         run()
     return runtimes
+
+
+def eight_bit_limit() -> Callable[[], int]:
+    """Nothing but eight-bit matrix products on every core, counted in photos' worth."""
+    rows, depth, width, photos = 384, 2304, 256, 64 * count_cores()
+    graph = onnx.parser.parse_model(
+        f"""<ir_version: 10, opset_import: ["": 20]>
+        product (uint8[{rows}, {depth}] x) => (int32[{rows}, {width}] y) {{ y = MatMulInteger(x, w) }}"""
+    )
+    graph.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((depth, width), np.int8), "w"))
+    session, threads = open_session(graph.SerializeToString()), ThreadPoolExecutor(count_cores())
+    inputs = {"x": np.ones((rows, depth), np.uint8)}
+
+    def multiply(_: int) -> None:
+        session.run(None, inputs)
+
+    def run() -> int:
+        list(threads.map(multiply, range(round(photos * RESNET_PRODUCTS / (rows * depth * width)))))
+        return photos
+
+    return run
 
 
 def _onnx_runtime(graph: Path, tensors: np.ndarray) -> Callable[[], int]:

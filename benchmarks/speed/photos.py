@@ -12,7 +12,7 @@ import polars as pl
 
 from benchmarks.speed.inputs import catalogue_photos, copies, evenly, large_photos
 from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
-from benchmarks.speed.peers import BATCH, PlainLoop, bare_runtimes
+from benchmarks.speed.peers import BATCH, PlainLoop, bare_runtimes, eight_bit_limit
 from storage import FeatureStore, UserError
 
 PEER_PHOTOS = 2 * BATCH  # a loop's rate does not depend on how long it runs
@@ -89,22 +89,27 @@ def photos(setup: Setup) -> str:
 
 
 def int8(setup: Setup) -> str:
-    paths = catalogue_photos(setup, setup.count)
-    ours, loop = Extraction(paths, setup.scratch, "int8"), Loop(evenly(paths, BATCH))
-    return _compare(f"{len(paths):,} photos in int8", ours, loop, setup, "5")
+    paths = catalogue_photos(setup, 4 * setup.count)  # more, as the store's one calibration is timed too
+    _compile(paths[0], setup)
+    ours, loop = Extraction(paths, setup.scratch, "int8"), Loop(evenly(paths, PEER_PHOTOS))
+    rates = in_turn({"plain": loop, "ours": ours, "limit": eight_bit_limit()}, setup.rounds)
+    work = f"{len(paths):,} photos in int8"
+    return table(
+        [
+            Row(work, PLAIN, rates["ours"], rates["plain"], "5", loop.likeness(ours)),
+            Row(work, "as many bare eight-bit products", rates["ours"], rates["limit"]),
+        ]
+    )
 
 
 def large(setup: Setup) -> str:
     distinct = large_photos(setup, max(1, setup.count // 32))
-    paths = copies(distinct, 8, setup.scratch)
+    paths = copies(distinct, 32, setup.scratch)
+    _compile(paths[0], setup)
     ours, loop = Extraction(paths, setup.scratch, "float32"), Loop(paths[: len(distinct)])
-    return _compare(f"{len(paths):,} photos, 2,000 to 4,000 pixels wide", ours, loop, setup, "2.2")
-
-
-def _compare(work: str, ours: Extraction, loop: Loop, setup: Setup, target: str) -> str:
-    _compile(loop.photos[0], setup)
     rates = in_turn({"plain": loop, "ours": ours}, setup.rounds)
-    return table([Row(work, PLAIN, rates["ours"], rates["plain"], target, loop.likeness(ours))])
+    work = f"{len(paths):,} photos, 2,000 to 4,000 pixels wide"
+    return table([Row(work, PLAIN, rates["ours"], rates["plain"], "2.2", loop.likeness(ours))])
 
 
 def _compile(photo: Path, setup: Setup) -> None:

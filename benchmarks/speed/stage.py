@@ -21,7 +21,7 @@ class Stage:
         self._modality, self._compute, self._scratch = modality, ComputeConfig(device=device), scratch
         self._inputs = pl.DataFrame({"key": list(inputs), "value": list(inputs.values())})
         self.stored: list[VectorSet] = []
-        self._embed(self._inputs.head(1024 if device != "cpu" else 8))
+        self._embed(self._inputs.head(1024 if device != "cpu" else 64))
 
     def __call__(self) -> int:
         return self._embed(self._inputs)

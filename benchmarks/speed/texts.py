@@ -10,10 +10,10 @@ from storage.files import content_key
 def texts(setup: Setup) -> str:
     from sentence_transformers import SentenceTransformer
 
-    lines = descriptions(setup, max(1, setup.count // 4))
+    lines = descriptions(setup, setup.count)
     ours = Stage("text", {content_key(line.encode()): line for line in lines}, "cpu", setup.scratch)
     peer = SentenceTransformer(BUILT_IN["minilm"][1], device="cpu")
-    theirs = peer.encode(lines[:64])
+    theirs = peer.encode(lines)
     rates = in_turn({"peer": lambda: len(peer.encode(lines)), "ours": ours}, setup.rounds)
     note = likeness(ours.vectors(len(theirs)), theirs, ours.stored[0].scales)
     name = "sentence-transformers' `encode`"
