@@ -1,7 +1,7 @@
 """Squeezing a photo into a square, to the pixels that Pillow's bilinear filter gives.
 
 A ResNet feels even how a plain backdrop was rounded. Decoding a JPEG at half its size, averaging blocks
-first, or swapping the two passes each take its least cosine down to about 0.997.
+first, or swapping the two passes each take its least cosine below 0.999.
 """
 
 from importlib.util import find_spec

@@ -18,7 +18,7 @@ from fashion_features.text.word2vec import MeanWordVector
 if TYPE_CHECKING:
     from fashion_features.encoders.network import Network
 
-CPU_TOKENS = 384  # a batch: enough to fill the matrix kernels, and its activations stay in a core's cache
+CPU_TOKENS = 384  # a batch: enough to fill the matrix kernels; more is no faster
 GPU_TOKENS = 32_768
 PLUGIN_BATCH = 64
 
