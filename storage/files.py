@@ -1,16 +1,28 @@
 """Writing so that a crash leaves the old file or the new one, and naming content by its hash."""
 
+import errno
+import fcntl
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 KEY_LENGTH = 32
 TEMPORARY_SUFFIX = ".partial"
 _HASHED = re.compile(rf"[0-9a-f]{{{KEY_LENGTH}}}(\.|$)")
+_TEMPORARY = re.compile(rf"\.[0-9a-f]{{32}}{re.escape(TEMPORARY_SUFFIX)}")
+
+
+class WriteError(OSError):
+    """Names the file that was being written, which the system's own error for a full disk does not."""
+
+    def __str__(self) -> str:
+        is_full = self.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return f"{self.filename} can't be written: {self.strerror}.{' Make room for it.' * is_full}"
 
 
 def content_key(content: bytes) -> str:
@@ -23,20 +35,35 @@ def file_key(path: Path) -> str:
 
 
 def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
-    """Let `write` fill a temporary file, then put that in the place of `path`."""
-    with _temporary(path.parent) as temporary:
+    """Let `write` fill a temporary file, then put that in the place of `path`, or of what it links to."""
+    if path.is_symlink():
+        path = Path(os.path.realpath(path))
+    if path.exists() and not path.is_file():
+        raise WriteError(errno.EINVAL, "It is not a regular file", str(path))
+    if not _HASHED.match(path.name):  # such folders are too large to list for each file
+        delete_abandoned(path.parent)
+    with _temporary(path) as temporary:
         write(temporary)
         _publish(temporary, path)
 
 
 def write_by_content(folder: Path, suffix: str, write: Callable[[Path], object]) -> Path:
     """Let `write` fill a file that is then named by its hash. Doing so twice is harmless."""
-    with _temporary(folder) as temporary:
+    with _temporary(folder / f"*{suffix}") as temporary:
         write(temporary)
         path = folder / f"{file_key(temporary)}{suffix}"
         if not is_whole(path):
             _publish(temporary, path)
     return path
+
+
+def delete_abandoned(folder: Path) -> None:
+    """Delete the temporary files of killed processes. A live one holds a lock on its own."""
+    for path in folder.glob(f".*{TEMPORARY_SUFFIX}"):
+        if _TEMPORARY.fullmatch(path.name):
+            with suppress(OSError), path.open("r+b") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                path.unlink()
 
 
 def is_whole(path: Path) -> bool:
@@ -59,16 +86,32 @@ def sync(path: Path) -> None:
 
 
 @contextmanager
-def _temporary(folder: Path) -> Iterator[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f".{uuid4().hex}{TEMPORARY_SUFFIX}"
+def _temporary(target: Path) -> Iterator[Path]:
+    """A locked, empty file beside `target`. It is private while it is to replace a file that may be."""
+    path = target.with_name(f".{uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
-        yield path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        while True:
+            path.touch(0o600 if target.exists() else 0o666)
+            with path.open("ab") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                if os.fstat(file.fileno()).st_nlink:  # or it was taken for abandoned before it was locked
+                    yield path
+                    return
+    except OSError as error:
+        if error.errno and (error.filename2 or error.filename) in (None, str(path)):
+            raise WriteError(error.errno, os.strerror(error.errno), str(target)) from error
+        raise
     finally:
-        path.unlink(missing_ok=True)
+        with suppress(OSError):
+            path.unlink()
 
 
 def _publish(temporary: Path, path: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # a web server may read it by its owner or its group
+        old = path.stat()
+        shutil.copymode(path, temporary)
+        os.chown(temporary, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
     sync(temporary)
     temporary.replace(path)
     sync(path.parent)
