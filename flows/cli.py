@@ -4,12 +4,18 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import wraps
 from pathlib import Path
+from typing import Any, TextIO
 
 import typer
 
+from fashion_features.encoders.plugins import search_for_modules
 from flows.commands import bench, demo, models, recommend, shop, store
 from storage import UserError
+from storage.files import WriteError
+from storage.paths import local_path
 
 COMMANDS: list[Callable[..., None]] = [
     shop.init,
@@ -33,6 +39,16 @@ COMMANDS: list[Callable[..., None]] = [
     demo.draw,
 ]
 
+
+def _with_local_paths(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**options: Any) -> None:
+        paths = {name: local_path(value) for name, value in options.items() if isinstance(value, Path)}
+        command(**options | paths)
+
+    return run
+
+
 app = typer.Typer(
     help="Learn which clothes go together.",
     no_args_is_help=True,
@@ -41,7 +57,28 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command()(_with_local_paths(command))
+
+
+class _Output:
+    """Standard output that notes a failure, so that the command finishes its work all the same."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.fault: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            if not isinstance(error, BrokenPipeError):  # a reader such as `head` has had enough
+                self.fault = WriteError(error.errno, error.strerror, "standard output")
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())  # or the exit would flush again
+        return len(text)
 
 
 def main() -> None:
@@ -50,8 +87,14 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     for package in ("fashion_features", "fashion_models", "flows", "storage"):
         logging.getLogger(package).setLevel(logging.INFO)
-    sys.path.append(str(Path.cwd()))  # where a user's own model or encoder is looked for last
+    search_for_modules(Path.cwd())
+    output = _Output(sys.stdout)
     try:
-        app()
+        with redirect_stdout(output):
+            app()
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
+    except SystemExit as stop:
+        if output.fault and not stop.code:
+            sys.exit(f"error: {output.fault} The command has done the rest of its work.")
+        raise

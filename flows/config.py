@@ -2,18 +2,23 @@
 
 import tomllib
 from pathlib import Path
+from typing import Self
 
 from fashion_features.encoders.config import ComputeConfig, FeaturesConfig
+from fashion_features.encoders.plugins import search_for_modules
 from fashion_features.sources.config import SourceConfig
 from fashion_features.splits import SplitConfig
 from flows.serving.config import ExportConfig, RetrainConfig
 from flows.settings import RefreshConfig, ScheduleConfig
 from storage import UserError
+from storage.paths import LocalPath
 from storage.records import Record
+
+CARD = "model.json"  # as in fashion_models.folder, whose import costs a quiet night several seconds
 
 
 class Config(Record):
-    store: Path = Path("store")  # relative to the working folder
+    store: LocalPath = Path("store")
     source: SourceConfig
     split: SplitConfig = SplitConfig()
     features: FeaturesConfig = FeaturesConfig()
@@ -22,6 +27,7 @@ class Config(Record):
     schedule: ScheduleConfig = ScheduleConfig()
     export: ExportConfig | None = None
     retrain: RetrainConfig = RetrainConfig()
+    _home: Path = Path()
 
     def live_models(self) -> tuple[Path, ...]:
         """The folders that retraining looks after."""
@@ -29,9 +35,24 @@ class Config(Record):
             return self.retrain.models
         return (self.export.model,) if self.export else ()
 
+    def model_folder(self, model: str) -> Path:
+        """Where `fashion train` puts a model unless it is told."""
+        return self._home / "models" / model.replace(":", "-")
+
+    def under(self, home: Path) -> Self:
+        """With the relative paths of the store, the export and the models starting at `home`."""
+        export = self.export and self.export.model_copy(
+            update={"model": home / self.export.model, "out": home / self.export.out}
+        )
+        models = self.retrain.models and tuple(home / folder for folder in self.retrain.models)
+        retrain = self.retrain.model_copy(update={"models": models})
+        moved = self.model_copy(update={"store": home / self.store, "export": export, "retrain": retrain})
+        moved._home = home
+        return moved
+
 
 def load_config(path: Path) -> Config:
-    """Paths in the file's tables are resolved against its folder, which validators find in their context."""
+    """The source's and the encoders' paths start at the file's folder, and the others at `_find_home`."""
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
@@ -40,4 +61,30 @@ def load_config(path: Path) -> Config:
         ) from None
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None
-    return Config.parse(data, path, context={"folder": path.resolve().parent})
+    folder = path.resolve().parent
+    config = Config.parse(data, path, context={"folder": folder})
+    home = _find_home(config, folder)
+    search_for_modules(home)
+    return config.under(home)
+
+
+def _find_home(config: Config, folder: Path) -> Path:
+    """The working folder, unless earlier runs have left the store beside the config, which is in `folder`.
+
+    Where the store's path is absolute, the live model or the export tells instead.
+    """
+    export = [config.export.model / CARD, config.export.out] if config.export else []
+    traces = [config.store / "snapshots", *(model / CARD for model in config.live_models()), *export]
+    trace = next((trace for trace in traces if not trace.is_absolute()), None)
+    if trace is None:
+        return Path()
+    # A config in `demo` that names `demo/store` was written to be run from the folder above.
+    above = [parent for parent in folder.parents if (parent / trace).is_relative_to(folder)]
+    homes = [home for home in (Path(), folder, *above) if (home / trace).exists()]
+    for other in homes[1:]:
+        if not (other / trace).samefile(homes[0] / trace):
+            raise UserError(
+                f"both {(homes[0] / trace).absolute()} and {other / trace} exist, and the config in {folder} "
+                f"could mean either. Run the command in {other}, or move the one that is not meant away."
+            )
+    return homes[0] if homes else Path()

@@ -17,23 +17,32 @@ _imported: dict[str, str] = {}  # each module's digest when this process first u
 
 
 class Code(Record):
-    folder: str  # the working folder of the run, where the module is looked for after Python's own path
+    folder: str  # where the module was found, so that a process with another working folder finds it too
     digest: str  # of the module's file
 
 
-def find_code(import_path: str, folder: str | None = None) -> Code:
-    """Finds the module without importing it, which may be slow."""
-    folder = folder or str(Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
+def search_for_modules(folder: str | Path) -> None:
+    """Let a user's own modules be imported from `folder`, if no earlier place on Python's path has them."""
+    if (name := str(Path(folder).absolute())) not in sys.path:
+        sys.path.append(name)
+
+
+def find_code(import_path: str, folder: str = ".") -> Code:
+    """Finds the module without importing it, which may be slow. `folder` is where it once was."""
+    search_for_modules(Path.cwd())  # first, since a copied folder has its own
+    search_for_modules(folder)
     module = import_path.partition(":")[0]
     try:
         spec = find_spec(module)
     except (ImportError, ValueError):
         spec = None
     if spec is None or spec.origin is None or not spec.has_location:
-        raise UserError(f"the encoder {import_path}: no module {module!r} is installed or lies in {folder}")
-    return Code(folder=folder, digest=file_key(Path(spec.origin)))
+        raise UserError(
+            f"the encoder {import_path}: no module {module!r} is installed or lies in {Path.cwd()}"
+        )
+    file = Path(spec.origin)
+    depth = module.count(".") + (file.stem == "__init__")
+    return Code(folder=str(file.parents[depth]), digest=file_key(file))
 
 
 class Plugin:

@@ -35,7 +35,7 @@ def train(
     from flows.curves import save_curves
     from flows.results import describe_results
 
-    out = out or Path("models") / model.replace(":", "-")
+    out = out or settings.model_folder(model)
     out.mkdir(parents=True, exist_ok=True)  # fail now, not after the training
     trained = training.train(
         model,

@@ -1,9 +1,10 @@
-"""The `[export]` and `[retrain]` tables of the config file. Paths are relative to the working folder."""
+"""The `[export]` and `[retrain]` tables of the config file. `load_config` says where their paths start."""
 
 from pathlib import Path
 
 from pydantic import Field, field_validator
 
+from storage.paths import LocalPath
 from storage.records import Record
 from storage.schemas import SLOTS, Slot
 
@@ -11,8 +12,8 @@ MAX_K = 100
 
 
 class ExportConfig(Record):
-    model: Path
-    out: Path
+    model: LocalPath
+    out: LocalPath
     k: int = Field(default=10, ge=1, le=MAX_K)
     slots: tuple[Slot, ...] = Field(default=tuple(slot for slot in SLOTS if slot != "other"), min_length=1)
 
@@ -25,6 +26,6 @@ class ExportConfig(Record):
 
 
 class RetrainConfig(Record):
-    models: tuple[Path, ...] | None = None  # left out, the export's
+    models: tuple[LocalPath, ...] | None = None  # left out, the export's
     cron: str | None = None  # left out, Sundays, half an hour after the refresh has begun
     min_outfits: int = Field(default=50, ge=2)  # with fewer to judge on, the live model stays

@@ -5,14 +5,13 @@ from typing import Any
 
 from filelock import FileLock
 
-from flows.config import Config
+from flows.config import CARD, Config
 from flows.refresh import Refresh
 from flows.serving.config import ExportConfig
 from storage import FeatureStore, UserError
 from storage.files import file_key, write_atomically
 
 LAST_EXPORT = "last-export.json"
-CARD = "model.json"  # as in fashion_models.folder, whose import costs a quiet night several seconds
 
 
 def export_recommendations(run: Refresh) -> None:
