@@ -1,6 +1,8 @@
 """Have the Prefect server in PREFECT_API_URL post to a webhook when a run fails or crashes.
 
 python examples/notify_on_failure.py URL
+
+Set PREFECT_API_URL and PREFECT_API_AUTH_STRING as in the line that `fashion schedule` prints.
 """
 
 import sys

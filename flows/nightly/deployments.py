@@ -17,7 +17,9 @@ from prefect.types.entrypoint import EntrypointType
 
 from flows.config import Config
 from flows.nightly.extract_features import extract_features
+from flows.nightly.login import CLIENT_LOGIN, login_file
 from flows.nightly.retrain_models import retrain_models
+from flows.nightly.tasks import logging_in
 from storage import UserError
 
 
@@ -31,22 +33,26 @@ def scheduled_flows(config: Config) -> list[tuple[Any, str]]:
 def serve_flows(path: Path, config: Config, own_server: bool) -> None:
     """Serve until stopped."""
     url, zone = os.environ["PREFECT_API_URL"], config.schedule.timezone
-    with get_client(sync_client=True) as client:
+    with logging_in(), get_client(sync_client=True) as client:
         if error := client.api_healthcheck():
             raise UserError(f"no Prefect server answers at PREFECT_API_URL={url} ({error}).")
+        client.hello()  # the health check needs no login
         if own_server:
             _mark_killed_runs(client, [flow.name for flow, _ in scheduled_flows(config)])
 
     # This limit dies with the runner. One on the server would outlive a killed run and block the next.
     runner = Runner(limit=1, pause_on_shutdown=False)
-    lines = [f"Prefect's UI: {url.removesuffix('/api')}"] if own_server else []
+    lines, settings = [], f"PREFECT_API_URL={url}"
+    if own_server:
+        lines.append(f"Prefect's UI: {url.removesuffix('/api')} (its login is in {login_file()})")
+        settings += f' {CLIENT_LOGIN}="$(cat {shlex.quote(str(login_file()))})"'
     for flow, cron in scheduled_flows(config):
         runner.add_deployment(_deployment(flow, cron, zone, path))
         prefect = Path(sys.executable).with_name("prefect")
         command = shlex.join([str(prefect), "deployment", "run", f"{flow.name}/{flow.name}", "--watch"])
         lines += [
             f"{flow.name} runs at cron '{cron}', {zone}. To run it now:",
-            f"  PREFECT_API_URL={url} {command}",
+            f"  {settings} {command}",
         ]
     if not config.live_models():
         lines.append("No model is retrained: name the live one with [export] model, or [retrain] models.")

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
 
+from flows.nightly.login import keep_login, require_login
 from storage import UserError
 
 HOST = "127.0.0.1"
@@ -25,7 +26,8 @@ def configure_prefect(name: str, port: int) -> None:
         "PREFECT_LOGGING_EXTRA_LOGGERS": "fashion_features,fashion_models,flows,storage",
         "PYTHONSAFEPATH": "1",  # a folder named `flows` beside the config must not hide this package
     }
-    if not os.environ.get("PREFECT_API_URL"):
+    needs_server = not os.environ.get("PREFECT_API_URL")
+    if needs_server:
         state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
         home = Path(os.environ.get("PREFECT_HOME") or state / "fashion-compatibility" / name)
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -42,6 +44,8 @@ def configure_prefect(name: str, port: int) -> None:
         os.environ["no_proxy"] = ",".join(filter(None, [bypassed, HOST]))
     for key, value in settings.items():
         os.environ.setdefault(key, value)
+    if needs_server:
+        require_login()
 
 
 @contextmanager
@@ -58,6 +62,7 @@ def own_server(port: int) -> Iterator[None]:
         ) from None
     os.environ["PREFECT_API_URL"] = url = f"http://{HOST}:{port}/api"
     with listener:
+        keep_login()  # only now, so that a refused second schedule leaves the first one's alone
         command = [sys.executable, "-m", __name__, str(listener.fileno())]
         # In its own session, so that after Ctrl-C it is still there to record how the runs ended.
         server = subprocess.Popen(

@@ -1,13 +1,16 @@
 """Running a plain function as a Prefect task, and a flow from a command."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import PrefectHTTPStatusError
 
+from flows.nightly.login import CLIENT_LOGIN
 from storage import UserError
 
 
@@ -35,11 +38,26 @@ def may_pass(error: BaseException) -> bool:
 
 def run_flow(flow: Any, **parameters: Any) -> Any:
     try:
-        return flow(**parameters)
+        with logging_in():
+            return flow(**parameters)
     except RuntimeError as error:
         if not _is_network_fault(error):
             raise
         raise UserError(f"{error}. Start that server, or unset PREFECT_API_URL.") from None
+
+
+@contextmanager
+def logging_in() -> Iterator[None]:
+    """Turn a Prefect server's refusal into one message."""
+    try:
+        yield
+    except PrefectHTTPStatusError as error:
+        if error.response.status_code != httpx.codes.UNAUTHORIZED:
+            raise
+        raise UserError(
+            f"the Prefect server in PREFECT_API_URL refuses the login. Set {CLIENT_LOGIN} to its "
+            "`user:password`. For its own server, `fashion schedule` prints which file holds that."
+        ) from None
 
 
 def _is_network_fault(error: BaseException | None) -> bool:
