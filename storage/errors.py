@@ -18,3 +18,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(name, names, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {', '.join(names) or 'none'}."
     return f"unknown {kind} {name!r}. {hint}"
+
+
+def damaged(path: object, error: Exception) -> DamageError:
+    return DamageError(f"{path} can't be read ({error}). Run `fashion status --verify`.")

@@ -1,8 +1,9 @@
 """Deleting old snapshots, and the files that no snapshot uses."""
 
 import fcntl
+import re
 
-from storage.files import TEMPORARY_SUFFIX
+from storage.files import TEMPORARY_SUFFIX, is_whole
 from storage.spares import keep_spares
 from storage.store import CONTENT_FOLDERS
 from storage.writer import StoreWriter
@@ -34,10 +35,11 @@ def delete_unused(writer: StoreWriter) -> None:
     if store.current_id():
         keep_spares(store)
     for name in set(store.stored_files()) - used_files(writer):
-        (store.root / name).unlink()
+        if name in writer.checked or is_whole(store.root / name):
+            (store.root / name).unlink()
     delete_partial(writer)
     for folder in (store.root / "vectors").glob("*/"):
-        if not any(folder.iterdir()):
+        if re.fullmatch("[0-9a-f]{16}", folder.name) and not any(folder.iterdir()):
             folder.rmdir()
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from storage.errors import UserError
 from storage.files import is_whole, write_atomically
-from storage.pruning import delete_partial
-from storage.spares import SUFFIX, copy, irreplaceable, spare_of
+from storage.pruning import delete_partial, used_files
+from storage.spares import copy, irreplaceable, spare_of, spares
 from storage.store import FeatureStore
 from storage.writer import StoreWriter
 
@@ -60,12 +60,14 @@ def _delete_damaged(writer: StoreWriter) -> list[str]:
     except (FileNotFoundError, ValueError):
         known = {}
     stamps = {name: _stamp(writer.root / name) for name in writer.store.stored_files()}
-    damaged = [
-        name for name in stamps if stamps[name] != known.get(name) and not is_whole(writer.root / name)
-    ]
+    stamps = {
+        name: stamp
+        for name, stamp in stamps.items()
+        if stamp == known.get(name) or is_whole(writer.root / name)
+    }
+    damaged = [name for name in used_files(writer) - stamps.keys() if (writer.root / name).exists()]
     for name in damaged:
         (writer.root / name).unlink()
-        del stamps[name]
     if stamps != known:
         write_atomically(record, lambda path: path.write_text(json.dumps(stamps)))
     writer.checked = set(stamps)
@@ -93,7 +95,7 @@ def _restore_current(writer: StoreWriter) -> list[str]:
 
 
 def _spared_ids(store: FeatureStore) -> list[str]:
-    return sorted(path.name.partition(".")[0] for path in (store.root / "spares").glob(f"*.json{SUFFIX}"))
+    return [path.name.partition(".")[0] for path in spares(store.root) if ".json" in path.suffixes]
 
 
 def _stamp(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import h5py
 import numpy as np
@@ -34,19 +35,19 @@ def write_shard_from(
     return write_by_content(root / "vectors" / fingerprint, ".h5", write).relative_to(root).as_posix()
 
 
-def read_keys(path: Path) -> pl.Series:
+def read_keys(path: Path | BinaryIO) -> pl.Series:
     with h5py.File(path, "r", locking=False) as file:
         return pl.Series("key", file["keys"][:]).cast(pl.String)
 
 
-def map_vectors(path: Path) -> np.ndarray:
+def map_vectors(path: Path | BinaryIO) -> np.ndarray:
     """Map the vectors into memory: random rows come ten times as fast as through h5py."""
     with h5py.File(path, "r", locking=False) as file:
         vectors = file["vectors"]
         return np.asarray(np.memmap(path, vectors.dtype, "r", vectors.id.get_offset(), vectors.shape))
 
 
-def index_shards(paths: Sequence[Path]) -> pl.DataFrame:
+def index_shards(paths: Sequence[Path | BinaryIO]) -> pl.DataFrame:
     """Columns `key`, `shard` and `row`: where each key first stands in `paths`."""
     schema = pl.Schema({"key": pl.String(), "shard": pl.Int32(), "row": pl.Int32()})
     places = (
@@ -59,7 +60,7 @@ def index_shards(paths: Sequence[Path]) -> pl.DataFrame:
 class VectorReader:
     """The vectors of a list of keys, read on demand. A key that is null or absent gets zeros."""
 
-    def __init__(self, paths: Sequence[Path], keys: pl.Series, width: int) -> None:
+    def __init__(self, paths: Sequence[Path | BinaryIO], keys: pl.Series, width: int) -> None:
         places = keys.to_frame("key").join(index_shards(paths), on="key", how="left", maintain_order="left")
         self.width = width
         self._shard = places["shard"].fill_null(-1).to_numpy()

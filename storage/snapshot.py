@@ -1,31 +1,43 @@
 """Reading one unchanging state of the store."""
 
 import fcntl
-import json
 import os
 import weakref
 from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from copy import copy
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
-from storage.errors import DamageError, UserError, unknown
-from storage.manifest import FORMAT_VERSION, Manifest, Modality, VectorSet
+from storage.errors import UserError, damaged, unknown
+from storage.manifest import Modality, VectorSet, parse_manifest
 from storage.shards import VectorReader
 
 
+class _OpenFiles(dict[str, BinaryIO]):
+    """Closed when the last snapshot that shares them is gone."""
+
+
 class Snapshot:
-    """While this object lives it holds a shared lock on its manifest, so its files are never pruned."""
+    """While this object lives, a shared lock on its manifest keeps it from being pruned.
+
+    It also holds its files open, since forgetting a customer deletes them whatever the lock says.
+    """
 
     def __init__(self, path: Path) -> None:
-        file = path.open("rb")
-        self.close = weakref.finalize(self, file.close)
+        self.root, self._files, held = path.parent.parent, _OpenFiles(), ExitStack()
+        self.close = weakref.finalize(self._files, held.close)
+        file = held.enter_context(path.open("rb"))
         fcntl.flock(file, fcntl.LOCK_SH)
-        if os.fstat(file.fileno()).st_nlink == 0:  # pruned between the open and the lock
+        self.manifest = parse_manifest(file.read(), path)
+        for name in self.manifest.files():
+            with suppress(FileNotFoundError):  # said when the file is needed
+                self._files[name] = held.enter_context((self.root / name).open("rb", buffering=0))
+        if os.fstat(file.fileno()).st_nlink == 0:  # pruned or written anew meanwhile
             raise FileNotFoundError(path)
-        self.root = path.parent.parent
-        self.manifest = _parse_manifest(file.read(), path)
         self.id = self.manifest.id
         self._tables: dict[str, pl.DataFrame] = {}
         self._readers: dict[tuple[str, Modality], VectorReader] = {}
@@ -34,17 +46,17 @@ class Snapshot:
         if name not in self.manifest.tables:
             raise UserError(unknown("table", name, self.manifest.tables))
         if name not in self._tables:
-            path = self.root / self.manifest.tables[name]
+            file = self.manifest.tables[name]
             try:
-                self._tables[name] = pl.read_parquet(path, glob=False)
+                self._tables[name] = pl.read_parquet(self._file(file))
             except (OSError, pl.exceptions.PolarsError) as error:
-                raise _damaged(path, error) from error
+                raise damaged(self.root / file, error) from error
         return self._tables[name].clone()
 
     def with_tables(self, **tables: pl.DataFrame) -> "Snapshot":
         """The same snapshot with some tables replaced, in memory only."""
-        changed = Snapshot(self.root / "snapshots" / f"{self.id}.json")
-        changed._tables = {**self._tables, **tables}
+        changed = copy(self)
+        changed._tables, changed._readers = {**self._tables, **tables}, {}
         return changed
 
     def vectors(self, encoder: str, item_ids: Iterable[str], modality: Modality | None = None) -> np.ndarray:
@@ -66,12 +78,12 @@ class Snapshot:
         stored = self.encoder(encoder, modality)
         key = (stored.name, stored.modality)
         if key not in self._readers:
-            paths = [self.root / shard for shard in stored.shards]
+            shards = [self._file(shard) for shard in stored.shards]
             keys = self.table("items")[f"{stored.modality}_key"]
             try:
-                self._readers[key] = VectorReader(paths, keys, sum(stored.scales))
+                self._readers[key] = VectorReader(shards, keys, sum(stored.scales))
             except (OSError, KeyError) as error:
-                raise _damaged(self.root / "vectors" / stored.fingerprint, error) from error
+                raise damaged(self.root / "vectors" / stored.fingerprint, error) from error
         return self._readers[key]
 
     def encoders(self, modality: Modality | None = None) -> list[VectorSet]:
@@ -88,22 +100,5 @@ class Snapshot:
             raise UserError(f"{name!r} encodes photos and texts: pass modality='image' or 'text'")
         return named[0]
 
-
-def _parse_manifest(content: bytes, path: Path) -> Manifest:
-    try:
-        data = json.loads(content)
-        version = data["format_version"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise _damaged(path, error) from error
-    if version != FORMAT_VERSION:
-        raise UserError(
-            f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it."
-        )
-    try:
-        return Manifest.parse(data, "its content")
-    except UserError as error:
-        raise _damaged(path, error) from error
-
-
-def _damaged(path: Path, error: Exception) -> DamageError:
-    return DamageError(f"{path} can't be read ({error}). Run `fashion status --verify`.")
+    def _file(self, name: str) -> BinaryIO | Path:
+        return self._files.get(name, self.root / name)

@@ -1,11 +1,12 @@
 """Second copies of what no export can bring back: the live manifest, the history and the frozen assets."""
 
+import re
 import shutil
 from pathlib import Path
 
 from storage.files import is_whole, write_atomically
 from storage.manifest import Manifest
-from storage.store import FeatureStore
+from storage.store import HASH, SNAPSHOT_ID, FeatureStore
 
 HISTORY = ("items", "item_changes", "order_lines", "photos")  # the tables that the next refresh builds on
 SUFFIX = ".spare"
@@ -15,9 +16,14 @@ def spare_of(root: Path, name: str) -> Path:
     return root / "spares" / f"{Path(name).name}{SUFFIX}"
 
 
+def spares(root: Path) -> list[Path]:
+    own = rf"(?:{HASH}\.\w+|{SNAPSHOT_ID}\.json)\{SUFFIX}"
+    return sorted(path for path in (root / "spares").glob("*") if re.fullmatch(own, path.name))
+
+
 def irreplaceable(manifest: Manifest) -> list[str]:
     assets = (asset for vectors in manifest.vectors for asset in vectors.assets)
-    return [*(manifest.tables[name] for name in HISTORY), *assets]
+    return [*(manifest.tables[name] for name in HISTORY if name in manifest.tables), *assets]
 
 
 def keep_spares(store: FeatureStore) -> None:
@@ -31,7 +37,7 @@ def keep_spares(store: FeatureStore) -> None:
     spare = spare_of(root, original.name)
     if not spare.exists() or spare.read_bytes() != original.read_bytes():
         copy(original, spare)
-    for outdated in set(spare.parent.glob(f"*{SUFFIX}")).difference(wanted, [spare]):
+    for outdated in set(spares(root)).difference(wanted, [spare]):
         outdated.unlink()
 
 

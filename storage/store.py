@@ -1,13 +1,19 @@
 """Finding a store's snapshots. Readers take no writer's lock and never wait for one."""
 
+import re
 from pathlib import Path
 
 from storage.errors import DamageError, UserError, unknown
-from storage.files import hashed_files
-from storage.manifest import Manifest
+from storage.files import KEY_LENGTH
+from storage.manifest import Manifest, parse_manifest
 from storage.snapshot import Snapshot
 
 CONTENT_FOLDERS = ("tables", "vectors", "assets")
+SNAPSHOT_ID = r"\d{6,}-\d{8}T\d{6}"
+HASH = rf"[0-9a-f]{{{KEY_LENGTH}}}"
+_OWN_NAME = re.compile(
+    rf"tables/\w+/{HASH}\.parquet|vectors/[0-9a-f]+/{HASH}\.h5|assets/{HASH}\.(?:bin|safetensors)"
+)
 
 
 class FeatureStore:
@@ -23,7 +29,8 @@ class FeatureStore:
 
     def snapshot_ids(self) -> list[str]:
         """Oldest first."""
-        return sorted(path.stem for path in (self.root / "snapshots").glob("[0-9]*-[0-9]*T[0-9]*.json"))
+        names = (path.stem for path in (self.root / "snapshots").glob("*.json"))
+        return sorted(name for name in names if re.fullmatch(SNAPSHOT_ID, name))
 
     def manifest_path(self, snapshot_id: str) -> Path:
         return self.root / "snapshots" / f"{snapshot_id}.json"
@@ -32,8 +39,9 @@ class FeatureStore:
         """Oldest first; None for one that is damaged."""
         found: dict[str, Manifest | None] = {}
         for snapshot_id in self.snapshot_ids():
+            path = self.manifest_path(snapshot_id)
             try:
-                found[snapshot_id] = Snapshot(self.manifest_path(snapshot_id)).manifest
+                found[snapshot_id] = parse_manifest(path.read_bytes(), path)
             except DamageError:
                 found[snapshot_id] = None
             except FileNotFoundError:  # pruned meanwhile
@@ -41,9 +49,13 @@ class FeatureStore:
         return found
 
     def stored_files(self) -> list[str]:
-        """Every table, shard and asset on the disk, whether or not a snapshot uses it."""
-        paths = (path for folder in CONTENT_FOLDERS for path in hashed_files(self.root / folder))
-        return [path.relative_to(self.root).as_posix() for path in paths]
+        """Every file that is named like a table, shard or asset, whether or not a snapshot uses it.
+
+        It is the store's own, and may be deleted, only if a snapshot names it or it has the hash in its name.
+        """
+        paths = (path for folder in CONTENT_FOLDERS for path in (self.root / folder).rglob("*"))
+        names = (path.relative_to(self.root).as_posix() for path in paths if path.is_file())
+        return sorted(filter(_OWN_NAME.fullmatch, names))
 
     def snapshot(self, snapshot_id: str | None = None) -> Snapshot:
         """The snapshot named, or the current one."""
@@ -53,6 +65,6 @@ class FeatureStore:
         try:
             return Snapshot(self.manifest_path(wanted))
         except FileNotFoundError:
-            if snapshot_id is None and self.current_id() != wanted:  # a refresh has just replaced it
-                return self.snapshot()
+            if self.manifest_path(wanted).exists() or (snapshot_id or self.current_id()) != wanted:
+                return self.snapshot(snapshot_id)  # a writer has just replaced it
             raise UserError(f"{self.root}: {unknown('snapshot', wanted, self.snapshot_ids())}") from None

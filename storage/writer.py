@@ -55,6 +55,8 @@ class StoreWriter:
         state: Mapping[str, Any] | None = None,
         summary: Mapping[str, Any] | None = None,
         unless_like: Manifest | None = None,
+        notes: Mapping[str, Any] | None = None,
+        forgotten: tuple[str, ...] = (),
     ) -> Manifest:
         """Write a snapshot and make it the live one. A table that is left out is stored empty.
 
@@ -66,9 +68,12 @@ class StoreWriter:
             id=f"{number:06d}-{created:%Y%m%dT%H%M%S}",
             parent=self.store.current_id(),
             created=created,
+            root=self.root,
             tables={name: self.put_table(name, tables.get(name, TABLES[name].to_frame())) for name in TABLES},
             vectors=tuple(vectors),
             state=dict(state or {}),
+            notes=dict(notes or {}),
+            forgotten=forgotten,
             summary=dict(summary or {}),
         )
         if unless_like and _content(unless_like) == _content(manifest):

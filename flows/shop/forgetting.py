@@ -5,6 +5,7 @@ import polars as pl
 from fashion_features.sources.config import SourceConfig
 from fashion_features.sources.users import Customers, Forgotten
 from storage import FeatureStore
+from storage.forgotten import digest
 from storage.pruning import delete_unused
 from storage.repair import repair
 from storage.schemas import TABLES
@@ -30,9 +31,9 @@ def forget_customer(store: FeatureStore, source: SourceConfig, user: str) -> int
                 store.manifest_path(snapshot_id).unlink()
                 continue
             tables = {name: _without(writer, name, manifest.tables[name], users) for name in PERSONAL_TABLES}
-            if not tables.items() <= manifest.tables.items():
-                writer.put_manifest(manifest.model_copy(update={"tables": manifest.tables | tables}))
-                changed += 1
+            changed += not tables.items() <= manifest.tables.items()
+            update = {"tables": manifest.tables | tables, "forgotten": tuple(sorted(map(digest, users)))}
+            writer.put_manifest(manifest.model_copy(update=update))
         if store.current_id():
             delete_unused(writer)
     return changed

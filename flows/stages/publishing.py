@@ -5,6 +5,7 @@ from pathlib import Path
 from fashion_features.guards import export_ages
 from fashion_features.history import count_changes
 from flows.refresh import Refresh
+from storage.forgotten import FORGOTTEN, Forgotten
 from storage.merging import compact
 from storage.pruning import prune
 
@@ -24,9 +25,12 @@ def publish(run: Refresh) -> None:
         "changes": count_changes(run.last_table("items"), items, run.last_table("order_lines"), order_lines),
         "export_age_hours": export_ages(map(Path, run.state["exports"])),
     }
+    forgotten = (Forgotten.read(run.writer.root / FORGOTTEN) or Forgotten()).digests
     last = run.last.manifest if run.last else None
     vectors = [*run.vectors["image"], *run.vectors["text"]]
-    manifest = run.writer.commit(run.tables, vectors, run.state, run.summary, unless_like=last)
+    manifest = run.writer.commit(
+        run.tables, vectors, run.state, run.summary, unless_like=last, forgotten=forgotten
+    )
     run.summary |= {"snapshot": manifest.id, "changed": manifest is not last}
 
 
