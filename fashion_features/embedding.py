@@ -92,6 +92,11 @@ def encode_photo(stored: VectorSet, root: Path, photo: Path) -> np.ndarray:
     except BadPhoto as error:
         raise UserError(f"{photo}: {error}") from None
     encoder = load_encoder(Description.parse(stored.description, root), root, "cpu")
+    if encoder.scales != stored.scales:
+        raise UserError(
+            f"the encoder {stored.name} no longer gives the vectors that the store holds. "
+            "Run `fashion extract`, and train the model again."
+        )
     encoded = encoder.encode([key], [str(photo)], lambda count: None)
     if encoded.faults:
         raise UserError(f"{photo}: {encoded.faults[0]}")

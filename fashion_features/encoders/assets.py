@@ -40,9 +40,9 @@ def _train_word2vec(description: Description, texts: pl.DataFrame, writer: Store
 
 def _calibrate(description: Description, photos: pl.DataFrame, writer: StoreWriter) -> str | None:
     from fashion_features.image.decoding import BadPhoto
-    from fashion_features.image.encoder import SIDE, compile_graph
+    from fashion_features.image.encoder import compile_graph
     from fashion_features.image.int8 import calibrate
-    from fashion_features.image.pixels import load_pixels
+    from fashion_features.image.pixels import SIDE, load_pixels
 
     sample = []
     for key, path in photos.select("key", "value").iter_rows():

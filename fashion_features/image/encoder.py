@@ -1,6 +1,5 @@
 """Encoding photos on the CPU, and with a user's own class."""
 
-import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -21,27 +20,23 @@ from fashion_features.image.pixels import load_photo, load_pixels
 if TYPE_CHECKING:
     from fashion_features.image.networks import ImageNetwork
 
-SIDE = 224
 PLUGIN_BATCH = 16  # photos of full size in memory at once
 
 
 def load_photo_encoder(description: Description, root: Path, device: str) -> Encoder:
     assert description.weights
     folder = description.weights.locate()
-    side = SIDE
-    if description.family == "clip":  # its position embeddings fit one size
-        side = json.loads((folder / "config.json").read_bytes())["vision_config"].get("image_size", SIDE)
     if device != "cpu":
         from fashion_features.image.gpu import GpuPhotoEncoder
 
-        return GpuPhotoEncoder(_build(description.family, folder, side), device)
-    return CpuPhotoEncoder(compile_graph(description, root, folder, side), side)
+        return GpuPhotoEncoder(_build(description.family, folder), device)
+    return CpuPhotoEncoder(compile_graph(description, root, folder))
 
 
-def compile_graph(description: Description, root: Path, folder: Path, side: int = SIDE) -> Path:
+def compile_graph(description: Description, root: Path, folder: Path) -> Path:
     """The int8 graph for a description with a calibration, else the float32 one."""
     exact = description.model_copy(update={"precision": "float32", "asset": None})
-    graph = float_graph(exact.fingerprint, partial(_build, description.family, folder, side))
+    graph = float_graph(exact.fingerprint, partial(_build, description.family, folder))
     if description.asset is None:
         return graph
     from fashion_features.image.int8 import quantise
@@ -49,17 +44,18 @@ def compile_graph(description: Description, root: Path, folder: Path, side: int 
     return cached_graph(description.fingerprint, partial(quantise, graph, root / description.asset))
 
 
-def _build(family: str, folder: Path, side: int) -> "ImageNetwork":
+def _build(family: str, folder: Path) -> "ImageNetwork":
     from fashion_features.image.networks import NETWORKS
 
-    return NETWORKS[family](folder, side)
+    return NETWORKS[family](folder)
 
 
 class CpuPhotoEncoder:
     """Each core takes a photo from its file to its vector, so none waits for another's decoding."""
 
-    def __init__(self, graph: Path, side: int) -> None:
-        self._run, self._side = CpuRuntime(graph), side
+    def __init__(self, graph: Path) -> None:
+        self._run = CpuRuntime(graph)
+        _, self._side, *_ = self._run.shapes["pixels"]
         self.scales = self._run.scales
 
     def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:

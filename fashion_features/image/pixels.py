@@ -8,6 +8,8 @@ from PIL import Image
 from fashion_features.image.decoding import BadPhoto, decode_photo, read_photo
 from storage.files import content_key
 
+SIDE = 224  # of a network's input, unless it takes only another
+
 
 def load_photo(key: str, path: str, side: int | None = None) -> Image.Image:
     content = read_photo(Path(path))

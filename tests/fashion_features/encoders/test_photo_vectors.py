@@ -1,5 +1,7 @@
 """Stored photo vectors equal the plain library's output."""
 
+import json
+
 import numpy as np
 import pytest
 import timm
@@ -8,7 +10,33 @@ from PIL import ExifTags, Image
 from torchvision import transforms
 
 from fashion_features.embedding import encode_photo
-from tests.fashion_features.encoders.stores import Store, cosines, draw_photos
+from fashion_features.encoders.description import Description
+from storage import UserError
+from storage.files import content_key
+from storage.shards import write_shard
+from tests.fashion_features.encoders.stores import Store, cosines, draw_photos, keys_of
+
+SWIN = {"embed_dim": 8, "depths": (2, 1, 1, 1), "num_heads": (1, 1, 2, 2)}
+NARROW = {  # by timm model: what makes it small, the side that it is given, and whether it is channels-last
+    "swin_tiny_patch4_window7_224": (SWIN, 224, True),
+    "swinv2_tiny_window8_256": (SWIN, 256, True),
+    "swinv2_cr_tiny_224": (SWIN, 224, False),
+    "test_mambaout": ({}, 224, True),
+    "test_efficientnet": ({}, 224, False),  # trained at 160, but takes any size
+}
+
+
+def narrow_timm(name, folder):
+    torch.manual_seed(0)
+    settings = {**NARROW[name][0], "num_classes": 2}
+    model = timm.create_model(name, **settings)
+    timm.models.save_for_hf(model, folder, model_args=settings, safe_serialization=True)
+    return {"family": "resnet", "model": str(folder)}
+
+
+def released_fingerprint(stored):
+    identity = [1, "image", "resnet", stored.description["weights"]["digest"], None, None, "float32", None]
+    return content_key(json.dumps(identity).encode())[:16]
 
 
 def tensors(photos, side=224, mean=timm.data.IMAGENET_DEFAULT_MEAN, std=timm.data.IMAGENET_DEFAULT_STD):
@@ -17,9 +45,9 @@ def tensors(photos, side=224, mean=timm.data.IMAGENET_DEFAULT_MEAN, std=timm.dat
 
 
 @torch.no_grad()
-def timm_stages(name, photos):
+def timm_stages(name, photos, side=224):
     model = timm.create_model(name, pretrained=True).eval()
-    stages = model.forward_intermediates(tensors(photos), indices=4, intermediates_only=True)
+    stages = model.forward_intermediates(tensors(photos, side), indices=4, intermediates_only=True)
     return torch.cat([stage.mean((2, 3)) for stage in stages], dim=1).numpy()
 
 
@@ -34,6 +62,34 @@ def test_resnet101_from_a_folder(store, photos, resnet101):
     ours = store.encode({"name": "resnet101", "model": str(resnet101)}, photos)
     assert store.stored[0].scales == (16, 32, 48, 64)
     np.testing.assert_allclose(ours, timm_stages(f"local-dir:{resnet101}", photos), rtol=5e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_timm_models_of_any_layout_and_size(store, photos, tmp_path, name):
+    _, side, is_channels_last = NARROW[name]
+    ours = store.encode(narrow_timm(name, tmp_path), photos)
+    np.testing.assert_allclose(ours, timm_stages(f"local-dir:{tmp_path}", photos, side), rtol=5e-3, atol=1e-4)
+    assert (store.stored[0].fingerprint != released_fingerprint(store.stored[0])) == is_channels_last
+
+
+def test_vectors_that_were_pooled_over_the_wrong_axes_are_replaced(store, photos, tmp_path):
+    swin = narrow_timm("swin_tiny_patch4_window7_224", tmp_path)
+    (right,) = Store(tmp_path / "other").embed([swin], photos[:1]).vectors
+    description = {key: value for key, value in right.description.items() if key != "architecture"}
+    fingerprint, scales = released_fingerprint(right), (56, 28, 14, 7)
+    assert Description.model_validate(description).fingerprint == fingerprint
+    shard = write_shard(
+        store.root, fingerprint, keys_of(photos).to_list(), np.ones((6, sum(scales)), np.float32)
+    )
+    wrong = {"description": description, "fingerprint": fingerprint, "scales": scales, "shards": (shard,)}
+    store.stored = [right.model_copy(update=wrong)]
+
+    with pytest.raises(UserError, match="Run `fashion extract`"):
+        encode_photo(store.stored[0], store.root, photos[0])
+    assert store.embed([swin], photos).encoded == len(photos)
+    assert store.stored[0].scales == (8, 16, 32, 64)
+    assert shard not in store.stored[0].shards
+    assert store.embed([swin], photos).encoded == 0
 
 
 @torch.no_grad()
