@@ -48,7 +48,8 @@ class Catalogue:
             if not same:
                 raise UserError(
                     f"the model needs {encoder.name!r} vectors with fingerprint {encoder.fingerprint}, and "
-                    f"{snapshot.root} has none of those. Extract with that encoder again, or retrain."
+                    f"{snapshot.root} has none of those. Extract with that encoder again, or retrain it on "
+                    "the store's present encoders with `fashion retrain DIR`, where DIR is its folder."
                 )
             encoders[encoder.modality] = same[0]
         return cls(snapshot, encoders)

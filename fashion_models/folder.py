@@ -1,8 +1,13 @@
 """A trained model's folder. `model.json` names the other files and is replaced last, so a save is atomic."""
 
+import fcntl
 import json
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +20,14 @@ from fashion_models.loop import Epoch
 from fashion_models.metrics import Figure
 from fashion_models.model import Facts
 from storage import UserError
-from storage.files import KEY_LENGTH, content_key, write_atomically, write_by_content
+from storage.files import KEY_LENGTH, content_key, delete_abandoned, is_whole, write_atomically
 from storage.manifest import VectorSet
 from storage.records import Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD = "model.json"
 WEIGHTS, FACTS = "weights.safetensors", "facts.json"
+_OWN_FILE = re.compile(rf"[0-9a-f]{{{KEY_LENGTH}}}\.({WEIGHTS}|{FACTS}|(train|valid|test|seen)\.parquet)")
 
 
 class Card(Record):
@@ -45,6 +51,14 @@ class Card(Record):
     figures: dict[str, dict[str, Figure]]  # by part
     yardstick: dict[str, dict[str, Figure]] = Field(default_factory=dict)  # a simple model's test figures
     files: dict[str, str] = Field(default_factory=dict)
+    # Format 1 has none of these.
+    folder: Path | None = None  # where it was saved, which shows whether it has moved
+    forgotten: tuple[str, ...] = ()  # the store's list of forgotten customers when it was trained
+    previous: "Card | None" = None  # the model that it replaced, whose files stay in the folder
+
+    def predates(self, forgotten: Iterable[str]) -> bool:
+        """Whether it may hold one of these customers."""
+        return not set(self.forgotten).issuperset(forgotten)
 
 
 def write_folder(
@@ -54,27 +68,43 @@ def write_folder(
     weights: Mapping[str, torch.Tensor],
     questions: Mapping[str, pl.DataFrame],
 ) -> None:
-    replaced = set(read_card(folder).files.values()) if (folder / CARD).exists() else set()
+    """The model that was there stays as the previous one, unless it may hold a forgotten customer."""
     tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in weights.items()}
-    writers: dict[str, Any] = {
-        WEIGHTS: lambda path: path.write_bytes(safetensors.torch.save(tensors)),
-        FACTS: lambda path: path.write_text(json.dumps(facts)),
-        **{f"{part}.parquet": frame.write_parquet for part, frame in questions.items()},
+    contents = {
+        WEIGHTS: safetensors.torch.save(tensors),
+        FACTS: json.dumps(facts).encode(),
+        **{f"{part}.parquet": _as_parquet(frame) for part, frame in questions.items()},
     }
-    files = {role: write_by_content(folder, f".{role}", write).name for role, write in writers.items()}
-    content = card.model_copy(update={"files": files}).model_dump_json(indent=1).encode()
-    write_atomically(folder / CARD, lambda path: path.write_bytes(content))
-    for name in replaced.difference(files.values()):
-        (folder / Path(name).name).unlink(missing_ok=True)
+    files = {role: f"{content_key(content)}.{role}" for role, content in contents.items()}
+    with _saving(folder):
+        old = standing_card(folder)
+        previous = (
+            None if old is None or old.predates(card.forgotten) else old.model_copy(update={"previous": None})
+        )
+        saved = {
+            "format_version": FORMAT_VERSION,
+            "files": files,
+            "folder": folder.resolve(),
+            "previous": previous,
+        }
+        for role, name in files.items():
+            if not is_whole(folder / name):
+                _write(folder / name, contents[role])
+        _write(folder / CARD, card.model_copy(update=saved).model_dump_json(indent=1).encode())
 
 
-def read_folder(folder: Path) -> tuple[Card, Facts, dict[str, torch.Tensor], dict[str, pl.DataFrame]]:
-    card = read_card(folder)
+def read_folder(
+    folder: Path, previous: bool = False
+) -> tuple[Card, Facts, dict[str, torch.Tensor], dict[str, pl.DataFrame]]:
+    live = read_card(folder)
+    card = live.previous if previous else live
+    if card is None:
+        raise UserError(f"{folder} keeps no previous model")
     try:
         contents = {role: _read_whole(folder / Path(name).name) for role, name in card.files.items()}
     except FileNotFoundError as error:
-        if read_card(folder) != card:  # a retraining has just replaced the model
-            return read_folder(folder)
+        if read_card(folder) != live:  # a retraining has just replaced the model
+            return read_folder(folder, previous)
         raise UserError(f"{error.filename} is missing. Copy the whole folder, or train again.") from None
     facts, weights = json.loads(contents.pop(FACTS)), safetensors.torch.load(contents.pop(WEIGHTS))
     return card, facts, weights, {Path(role).stem: pl.read_parquet(data) for role, data in contents.items()}
@@ -88,16 +118,53 @@ def read_card(folder: Path) -> Card:
     except (FileNotFoundError, NotADirectoryError):
         raise UserError(f"{folder} holds no trained model. Make one with `fashion train`.") from None
     except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path} is damaged, or is no trained model's description") from None
-    if version != FORMAT_VERSION:
         raise UserError(
-            f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it."
+            f"{path} is damaged, or is no trained model's description. Move it away, and train again."
+        ) from None
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise UserError(
+            f"{path} has format version {version}; this release reads 1 to {FORMAT_VERSION}. Upgrade it."
         )
     return Card.parse(data, path)
+
+
+def standing_card(folder: Path) -> Card | None:
+    """That of the model which a save would replace."""
+    return read_card(folder) if (folder / CARD).exists() else None
+
+
+@contextmanager
+def _saving(folder: Path) -> Iterator[None]:
+    """One save at a time. However it ends, the model files that `model.json` does not name are deleted."""
+    folder.resolve().mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        delete_abandoned(folder)
+        try:
+            yield
+        finally:
+            live = standing_card(folder)
+            kept = {name for card in (live, live and live.previous) if card for name in card.files.values()}
+            for path in folder.iterdir():
+                if _OWN_FILE.fullmatch(path.name) and path.name not in kept:
+                    path.unlink()
+    finally:
+        os.close(descriptor)
+
+
+def _as_parquet(frame: pl.DataFrame) -> bytes:
+    """Through memory, since polars would call a full disk a bad file."""
+    frame.write_parquet(content := BytesIO())
+    return content.getvalue()
+
+
+def _write(path: Path, content: bytes) -> None:
+    write_atomically(path, lambda temporary: temporary.write_bytes(content))
 
 
 def _read_whole(path: Path) -> bytes:
     content = path.read_bytes()
     if content_key(content) != path.name[:KEY_LENGTH]:
-        raise UserError(f"{path} is damaged: it no longer has the hash in its name")
+        raise UserError(f"{path} is damaged: it no longer has the hash in its name. Train the model again.")
     return content

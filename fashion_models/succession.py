@@ -7,6 +7,7 @@ import polars as pl
 
 from fashion_models import training
 from fashion_models.catalogue import Catalogue
+from fashion_models.folder import Card
 from fashion_models.metrics import Figure
 from fashion_models.quiz import make_quiz, quiz_figure, take_quiz
 from fashion_models.seen import SEEN, is_unseen
@@ -38,22 +39,41 @@ def try_successor(live: TrainedModel, snapshot: Snapshot, fewest: int, device: s
     if (unseen := quiz["group"].n_unique()) < fewest:
         return Trial("waiting", unseen, {})
 
-    changes = card.settings | {str(kind): stored.name for kind, stored in live.catalogue.encoders.items()}
-    new = training.train(
+    new = _train_like(card, fair, device)
+    old_scores, new_scores = take_quiz(live, quiz), take_quiz(new, quiz)
+    figures = {"live": quiz_figure(quiz, old_scores), "new": quiz_figure(quiz, new_scores)}
+    difference = figures["difference"] = quiz_figure(quiz, new_scores, minus=old_scores)
+    if difference.value + difference.margin < 0:
+        return Trial("worse", unseen, figures)
+    return Trial("replaced", unseen, figures, _for_use(new))
+
+
+def force_successor(card: Card, snapshot: Snapshot, device: str = "auto") -> Trial:
+    """For a live model that is outdated, and may not even load."""
+    return Trial("replaced", 0, {}, _for_use(_train_like(card, snapshot, device)))
+
+
+def _train_like(card: Card, snapshot: Snapshot, device: str) -> TrainedModel:
+    """In place of an encoder that has gone comes the one of its name, or else the first of its kind."""
+    changes = dict(card.settings)
+    for used in card.encoders:
+        stored = snapshot.encoders(used.modality)
+        same = [encoder.name for encoder in stored if encoder.fingerprint == used.fingerprint]
+        named = [encoder.name for encoder in stored if encoder.name == used.name]
+        changes[used.modality] = next(iter(same + named), None)
+    return training.train(
         card.model,
-        fair,
+        snapshot,
         split=card.split,
         preset=card.preset,
         seed=card.seed,
         changes=changes,
         device=device,
     )
-    old_scores, new_scores = take_quiz(live, quiz), take_quiz(new, quiz)
-    figures = {"live": quiz_figure(quiz, old_scores), "new": quiz_figure(quiz, new_scores)}
-    difference = figures["difference"] = quiz_figure(quiz, new_scores, minus=old_scores)
-    if difference.value + difference.margin < 0:
-        return Trial("worse", unseen, figures)
-    return Trial("replaced", unseen, figures, training.refit(training.with_yardstick(new)))
+
+
+def _for_use(trained: TrainedModel) -> TrainedModel:
+    return training.refit(training.with_yardstick(trained))
 
 
 def with_unseen_test(snapshot: Snapshot, split: str, seen: pl.DataFrame) -> Snapshot:

@@ -1,6 +1,6 @@
 """A trained model with the snapshot that it scores against: real ids in, data frames out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,11 +12,13 @@ from fashion_models.devices import find_device
 from fashion_models.folder import Card, read_folder, write_folder
 from fashion_models.metrics import Figure
 from fashion_models.model import Model, Queries, Scorer
+from fashion_models.own_store import own_store
+from fashion_models.queries import Lines, read_outfits
 from fashion_models.recommending.reasons import Explanation, Reasons
 from fashion_models.recommending.stylist import Stylist
 from fashion_models.registry import find_model
-from storage import FeatureStore, UserError
-from storage.schemas import TEXT, TEXTS, TIME
+from storage import FeatureStore
+from storage.paths import local_path
 
 
 class TrainedModel:
@@ -29,19 +31,27 @@ class TrainedModel:
         self.questions = questions  # by part; and what it has seen, under `fashion_models.seen.SEEN`
 
     @classmethod
-    def load(cls, folder: str | Path, store: str | Path | None = None, device: str = "auto") -> Self:
-        """Against the current snapshot of its own store, or of `store`."""
-        card, facts, weights, questions = read_folder(Path(folder))
+    def load(
+        cls,
+        folder: str | Path,
+        store: str | Path | None = None,
+        device: str = "auto",
+        *,
+        previous: bool = False,
+    ) -> Self:
+        """The live or the `previous` model, against the current snapshot of its own store or of `store`."""
+        folder = local_path(folder)
+        card, facts, weights, questions = read_folder(folder, previous)
         model_type = find_model(card.model)
         model = model_type(model_type.settings_type.parse(card.settings, folder), facts)
         model.load_state_dict(weights)
-        if store is None and not card.store.is_dir():
-            raise UserError(f"the model's store, {card.store}, is gone. Name its new place with --store.")
-        catalogue = Catalogue.by_fingerprint(FeatureStore(store or card.store).snapshot(), card.encoders)
+        source = FeatureStore(local_path(store)) if store else own_store(folder, card)
+        catalogue = Catalogue.by_fingerprint(source.snapshot(), card.encoders)
         return cls(card, model.to(find_device(device)), catalogue, questions)
 
     def save(self, folder: str | Path) -> None:
-        write_folder(Path(folder), self.card, self.model.facts, self.model.state_dict(), self.questions)
+        card = self.card.model_copy(update={"store": self.catalogue.snapshot.root})
+        write_folder(local_path(folder), card, self.model.facts, self.model.state_dict(), self.questions)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -64,42 +74,14 @@ class TrainedModel:
         stylist = Stylist(self, items, **query)
         return Reasons(stylist).explain(stylist.given)
 
-    def score(self, lines: pl.DataFrame | Sequence[Sequence[str]]) -> pl.DataFrame:
+    def score(self, lines: Lines) -> pl.DataFrame:
         """From columns `outfit`, `item` and perhaps `user` and `time`, to `outfit` and `score`.
 
         Outfits may also be lists of ids, which are then numbered from 0.
         """
-        if not isinstance(lines, pl.DataFrame):
-            listed = pl.DataFrame({"item": list(map(list, lines))}, {"item": TEXTS})
-            lines = listed.with_row_index("outfit").explode("item")
-        outfits = _outfits(lines)
+        outfits = read_outfits(lines, self.catalogue.snapshot)
         if outfits.is_empty():
             return outfits.select("outfit", score=pl.lit(None, pl.Float32))
         items = self.catalogue.padded_rows(outfits["item"])
         queries = Queries(items, outfits["user"], outfits["time"], outfits["outfit"])
         return outfits.select("outfit", score=pl.Series(self.scorer(queries), dtype=pl.Float32))
-
-
-def _outfits(lines: pl.DataFrame) -> pl.DataFrame:
-    """One row an outfit, in the order of their first lines. Its user and time may stand on any of them."""
-    for column in ("outfit", "item"):
-        if column not in lines.columns or lines[column].has_nulls():
-            raise UserError(f"every line needs an {column!r}")
-    lines = lines.with_columns(
-        pl.lit(None).alias(name) for name in ("user", "time") if name not in lines.columns
-    )
-    time = pl.col("time").str.to_datetime(time_zone="UTC") if lines["time"].dtype == TEXT else pl.col("time")
-    grouped = lines.group_by("outfit", maintain_order=True).agg(
-        pl.col("item").cast(TEXT).unique(maintain_order=True),
-        pl.col("user").cast(TEXT).drop_nulls().unique(),
-        time.cast(TIME).drop_nulls().unique(),
-    )
-    faults = {
-        "has one item; it takes two to go together": pl.col("item").list.len() < 2,
-        "has several users": pl.col("user").list.len() > 1,
-        "has several times": pl.col("time").list.len() > 1,
-    }
-    for cause, faulty in faults.items():
-        if len(found := grouped.filter(faulty)):
-            raise UserError(f"outfit {found['outfit'][0]!r} {cause}")
-    return grouped.with_columns(pl.col("user", "time").list.first())

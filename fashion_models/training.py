@@ -55,6 +55,7 @@ def train(
         split=task.split,
         store=snapshot.root,
         snapshot=snapshot.id,
+        forgotten=snapshot.manifest.forgotten,
         created=now(),
         encoders=tuple(stored.model_copy(update={"shards": ()}) for stored in catalogue.encoders.values()),
         device=describe_device(model.device),

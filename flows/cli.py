@@ -33,6 +33,7 @@ COMMANDS: list[Callable[..., None]] = [
     recommend.explain,
     recommend.export,
     recommend.retrain,
+    recommend.restore_model,
     recommend.report,
     bench.bench_polyvore,
     bench.bench_iqon,

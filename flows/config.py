@@ -35,6 +35,10 @@ class Config(Record):
             return self.retrain.models
         return (self.export.model,) if self.export else ()
 
+    def used_models(self) -> list[Path]:
+        """Those, and the export's even if it is not retrained."""
+        return [*self.live_models(), *([self.export.model] if self.export else [])]
+
     def model_folder(self, model: str) -> Path:
         """Where `fashion train` puts a model unless it is told."""
         return self._home / "models" / model.replace(":", "-")
@@ -71,10 +75,9 @@ def load_config(path: Path) -> Config:
 def _find_home(config: Config, folder: Path) -> Path:
     """The working folder, unless earlier runs have left the store beside the config, which is in `folder`.
 
-    Where the store's path is absolute, the live model or the export tells instead.
+    Where the store's path is absolute, a model tells instead.
     """
-    export = [config.export.model / CARD, config.export.out] if config.export else []
-    traces = [config.store / "snapshots", *(model / CARD for model in config.live_models()), *export]
+    traces = [config.store / "snapshots", *(model / CARD for model in config.used_models())]
     trace = next((trace for trace in traces if not trace.is_absolute()), None)
     if trace is None:
         return Path()

@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fashion_models.folder import Card
 from flows.results import title
+from storage.files import write_atomically
 
 Line = tuple[Sequence[float] | Sequence[str], Sequence[float]]
 
@@ -44,6 +45,5 @@ def draw_curves(card: Card) -> Picture:
     return picture
 
 
-def save_curves(card: Card, path: Path) -> Path:
-    draw_curves(card).savefig(path)
-    return path
+def save_curves(card: Card, path: Path) -> None:
+    write_atomically(path, lambda temporary: draw_curves(card).savefig(temporary, format="png"))

@@ -8,7 +8,7 @@ import polars as pl
 from fashion_features.sources.config import FileConfig, SourceConfig
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.table import Column, read_table
-from fashion_features.sources.users import stored_user_ids
+from fashion_models.queries import time_spelling
 from storage import Snapshot, UserError
 
 if TYPE_CHECKING:
@@ -23,13 +23,13 @@ COLUMNS = {
 
 
 def score_file(trained: "TrainedModel", path: Path) -> pl.DataFrame:
-    return trained.score(read_outfit_file(path, trained.catalogue.snapshot))
+    lines = read_outfit_file(path, trained.catalogue.snapshot)
+    return trained.score(lines.with_columns(pl.col("time").dt.replace_time_zone("UTC")))  # as they are by now
 
 
 def read_outfit_file(path: Path, snapshot: Snapshot) -> pl.DataFrame:
     """Any bad row is an error: an outfit without one of its pieces would get a wrong score."""
-    state = snapshot.manifest.state.get("source", {})
-    spelling = {key: state.get(key) for key in ("timezone", "date_order")}
+    spelling = time_spelling(snapshot).model_dump()
     reading = Reading(SourceConfig.model_construct(format="tables", path=path.parent, **spelling))
     lines = read_table(reading, FileConfig(file=(path.name,)), COLUMNS)
     for key in ("outfit", "item"):
@@ -39,4 +39,4 @@ def read_outfit_file(path: Path, snapshot: Snapshot) -> pl.DataFrame:
     if len(rejected := reading.rejected()):
         others = f" Bad rows in all: {len(rejected):,}." * (len(rejected) > 1)
         raise UserError(f"{path}, row {rejected['row'][0]}: {rejected['cause'][0]}.{others}")
-    return lines.select(*COLUMNS).with_columns(user=stored_user_ids(lines["user"], state))
+    return lines.select(*COLUMNS)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Sequence
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from fashion_models.catalogue import Catalogue
 from fashion_models.model import Queries
+from fashion_models.queries import is_list, read_users
 from fashion_models.recommending.rules import (
     ANYONE,
     BODIES,
@@ -52,11 +54,13 @@ class Stylist:
         audience: str = ANYONE,
     ) -> None:
         _require("audience", audience, AUDIENCES)
-        if max_price is not None and not max_price >= 0:
-            raise UserError(f"the highest price must be 0 or more, not {max_price}")
+        if max_price is not None and not (isinstance(max_price, Real) and max_price >= 0):
+            raise UserError(f"the highest price must be 0 or more, not {max_price!r}")
         self.card, self.pieces = trained.card, pieces_of(trained.model)
+        if user is not None:
+            user = read_users(pl.Series("user", [str(user)]), trained.catalogue.snapshot)[0]
         self.user, self.max_price, self.audience = user, max_price, audience
-        ids = dict.fromkeys(map(str, [items] if isinstance(items, str) else items))
+        ids = dict.fromkeys(map(str, items if is_list(items) else [items]))
         self.given: list[int] = trained.catalogue.rows(ids).tolist()
         if photo is None:
             self.catalogue, self._scorer = trained.catalogue, trained.scorer
@@ -85,8 +89,8 @@ class Stylist:
 
     def answer(self, slot: str | None, k: int) -> pl.DataFrame:
         """Columns `row` and `score`, best first. A score is that of the query together with that item."""
-        if k < 1:
-            raise UserError(f"k must be 1 or more, not {k}")
+        if not (isinstance(k, Integral) and k >= 1):
+            raise UserError(f"k must be 1 or more, not {k!r}")
         if self.completes(slot):
             found = self._scored(self.given, np.array(self._completion(), np.int64), k)
         else:
@@ -156,10 +160,12 @@ class Stylist:
 
 
 def _with_photo(catalogue: Catalogue, photo: Photo) -> Catalogue:
+    if not isinstance(photo, Photo):
+        raise UserError("give a photo as Photo(vector, slot), with the vector that `encode_photo` returns")
     _require("slot", photo.slot, SLOTS)
-    if photo.vector.shape != (catalogue.width("image"),):
+    if np.shape(photo.vector) != (catalogue.width("image"),):
         raise UserError(
-            f"the model takes a photo as {catalogue.width('image')} numbers, not {photo.vector.shape}"
+            f"the model takes a photo as {catalogue.width('image')} numbers, not {np.shape(photo.vector)}"
         )
     usual = catalogue.items.filter(slot=photo.slot)["coarse_category"].mode().min()
     fields = {"item_id": PHOTO_ID, "product_id": PHOTO_ID, "title": "your photo", "audience": ANYONE}
@@ -170,4 +176,4 @@ def _with_photo(catalogue: Catalogue, photo: Photo) -> Catalogue:
 
 def _require(kind: str, name: str, known: Collection[str]) -> None:
     if name not in known:
-        raise UserError(unknown(kind, name, known))
+        raise UserError(unknown(kind, str(name), known))

@@ -31,12 +31,14 @@ def train(
     snapshot = FeatureStore(settings.store).snapshot()
 
     from fashion_models import training
+    from fashion_models.folder import standing_card
     from fashion_models.settings import parse_assignments
-    from flows.curves import save_curves
     from flows.results import describe_results
+    from flows.serving.saving import save_model
 
     out = out or settings.model_folder(model)
-    out.mkdir(parents=True, exist_ok=True)  # fail now, not after the training
+    out.resolve().mkdir(parents=True, exist_ok=True)  # these two fail now, not after the training
+    standing_card(out)
     trained = training.train(
         model,
         snapshot,
@@ -49,11 +51,11 @@ def train(
     trained = training.with_yardstick(trained)
     if refit:
         trained = training.refit(trained)
-    trained.save(out)
+    curves = save_model(trained, out)
     print(describe_results(trained.card, trained.card.figures["test"]))
     print(f"\nModel: {out}")
-    if trained.card.history:
-        print(f"Validation curves: {save_curves(trained.card, out / 'curves.png')}")
+    if curves:
+        print(f"Validation curves: {curves}")
 
 
 def evaluate(folder: ModelFolder, as_json: AsJson = False, store: OtherStore = None) -> None:

@@ -1,8 +1,8 @@
-"""`fashion recommend`, `explain`, `export`, `retrain` and `report`."""
+"""`fashion recommend`, `explain`, `export`, `retrain`, `restore-model` and `report`."""
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import polars as pl
 import typer
@@ -11,8 +11,8 @@ from fashion_models import load
 from flows.commands.options import DEFAULT_CONFIG, AsJson, ConfigFile, ModelFolder, OtherStore
 from flows.config import load_config
 from flows.serving.config import ExportConfig
-from flows.serving.summaries import describe_export, describe_retraining
-from storage import UserError
+from flows.serving.summaries import describe_export, describe_restoring, describe_retraining
+from storage import FeatureStore, UserError
 from storage.schemas import Audience, Slot
 
 if TYPE_CHECKING:
@@ -23,6 +23,10 @@ PhotoFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An item th
 PhotoSlot = Annotated[Slot | None, typer.Option(help="What the photo shows.")]
 User = Annotated[str | None, typer.Option(metavar="ID", help="A customer's id or email, as in the orders.")]
 MaxPrice = Annotated[float | None, typer.Option(metavar="P", help="Of each suggested item.")]
+LiveFolder = Annotated[
+    Path | None,
+    typer.Argument(metavar="[DIR]", help="A trained model's folder. Left out, the config decides."),
+]
 ForWhom = Annotated[Audience, typer.Option(help="Where the items don't tell, as with a photo.")]
 
 
@@ -84,32 +88,66 @@ def explain(
 
 
 def export(
-    folder: ModelFolder,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
-    k: Annotated[int, typer.Option("-k", help="For each item and slot.")] = 10,
+    folder: LiveFolder = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv or .parquet file.")] = None,
+    k: Annotated[int | None, typer.Option("-k", help="For each item and slot.  [default: 10]")] = None,
     slots: Annotated[list[str] | None, typer.Option("--slot", help="Left out: all but `other`.")] = None,
     as_json: AsJson = False,
     store: OtherStore = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    accept_changes: Annotated[
+        bool, typer.Option("--accept-changes", help="Let the config's export shrink by much.")
+    ] = False,
 ) -> None:
-    """Write the best k of every slot for every item."""
-    config = ExportConfig.parse(
-        {"model": folder, "out": out, "k": k} | ({"slots": slots} if slots else {}), "export"
-    )
+    """Write the best k of every slot for every item. Without DIR, renew the config's [export]."""
+    given = {key: value for key, value in {"out": out, "k": k, "slots": slots}.items() if value is not None}
+    summary: dict[str, Any] | None = None
+    if folder and out:
+        wanted = ExportConfig.parse({"model": folder, **given}, "export")
 
-    from flows.serving.export_file import write_export
+        from flows.serving.export_file import write_export
 
-    summary = write_export(load(folder, store), config)
+        summary = write_export(load(folder, store), wanted)
+    elif not (folder or store or given):
+        from flows.serving.exporting import keep_export_current
+
+        settings = load_config(config)
+        FeatureStore(settings.store).snapshot()  # or the lock would make a folder where there is no store
+        summary = keep_export_current(settings, accept_changes)
+    if summary is None:
+        raise UserError("give a model's folder and --out FILE, or leave it all to [export] in the config")
     print(json.dumps(summary) if as_json else "\n".join(describe_export(summary)))
 
 
-def retrain(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+def retrain(folder: LiveFolder = None, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Replace each of the config's live models by a newly trained one, unless that is clearly worse."""
     settings = load_config(config)
 
     from flows.serving import retraining
 
-    summary = retraining.retrain(settings)
+    summary = retraining.retrain(settings, [folder] if folder else [])
     print(json.dumps(summary) if as_json else "\n".join(describe_retraining(summary)))
+
+
+def restore_model(
+    folder: LiveFolder = None, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Bring back the model that the last training or retraining replaced, and renew the export."""
+    has_no_config = folder and config == DEFAULT_CONFIG and not config.exists()
+    settings = None if has_no_config else load_config(config)
+    live = settings.used_models() if settings else []
+    places = {model.resolve() for model in live}
+    if folder is None and len(places) != 1:
+        raise UserError(f"{config} has {len(places)} live models. Name the folder of the one to restore.")
+    folder = folder or live[0]
+
+    from flows.serving import retraining
+
+    summary = retraining.restore_model(folder, settings if folder.resolve() in places else None)
+    exported = describe_export(summary["export"]) or [
+        "No export was renewed, since no config at hand has one for it."
+    ]
+    print(json.dumps(summary) if as_json else "\n".join([describe_restoring(summary), *exported]))
 
 
 def report(
@@ -147,7 +185,7 @@ def _stylist(
         raise UserError("name an item with --item ID, or give --photo FILE --photo-slot SLOT")
 
     from fashion_features.embedding import encode_photo
-    from fashion_features.sources.users import stored_user_ids
+    from fashion_features.encoders.plugins import search_for_modules
     from fashion_models.recommending.stylist import Photo, Stylist
 
     trained = load(folder, store)
@@ -155,7 +193,6 @@ def _stylist(
     if photo and photo_slot:
         if encoder is None:
             raise UserError(f"{folder} was trained without photos, so it can't be asked about one")
+        search_for_modules(snapshot.root.parent)  # an encoder of your own may have moved with the store
         guest = Photo(encode_photo(encoder, snapshot.root, photo), photo_slot)
-    if user is not None:
-        user = stored_user_ids(pl.Series([user.strip()]), snapshot.manifest.state.get("source", {}))[0]
     return Stylist(trained, items or (), photo=guest, user=user, max_price=max_price, audience=audience)

@@ -1,6 +1,6 @@
 """Writing the whole catalogue's recommendations, piece by piece."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,10 @@ ROWS_AT_ONCE = 100_000
 NO_LISTS = pl.DataFrame(schema={"query": int, "rank": int, "row": int, "score": pl.Float32})
 
 
-def write_export(trained: TrainedModel, config: ExportConfig) -> dict[str, Any]:
-    """The file is replaced only when it is whole. Returns a summary."""
+def write_export(
+    trained: TrainedModel, config: ExportConfig, guard: Callable[[int], None] = lambda rows: None
+) -> dict[str, Any]:
+    """The file is replaced only when it is whole and `guard` has accepted its size. Returns a summary."""
     items, lists = trained.catalogue.items, AllLists(trained, config.k, config.slots)
     served: set[int] = set()
     summary: dict[str, Any] = {"out": str(config.out), "snapshot": trained.catalogue.snapshot.id, "rows": 0}
@@ -34,6 +36,7 @@ def write_export(trained: TrainedModel, config: ExportConfig) -> dict[str, Any]:
                 f"{trained.card.model} has no available item to recommend in the slots "
                 f"{', '.join(config.slots)}, so {config.out} was not written."
             )
+        guard(summary["rows"])
 
     write = _write_csv if config.out.suffix.lower() == ".csv" else _write_parquet
     write_atomically(config.out, lambda path: write(path, _named(NO_LISTS, items), pieces()))

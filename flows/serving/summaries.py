@@ -1,4 +1,4 @@
-"""What an export and a retraining did, in words."""
+"""What an export, a retraining and its undoing did, in words."""
 
 from typing import Any
 
@@ -25,7 +25,16 @@ def describe_retraining(summary: dict[str, Any]) -> list[str]:
     ]
 
 
+def describe_restoring(summary: dict[str, Any]) -> str:
+    return (
+        "{folder} holds its previous model again: {model}, trained on snapshot {snapshot}. "
+        "Running this command once more would undo that."
+    ).format(**summary)
+
+
 def _trial(trial: dict[str, Any]) -> list[str]:
+    if trial["reason"]:
+        return ["{folder} is replaced without a comparison: {reason}.".format(**trial)]
     if trial["outcome"] == "waiting":
         waiting = "{folder} stays: {unseen:,} new outfits could judge a successor, and it takes {needed:,}."
         return [waiting.format(**trial)]

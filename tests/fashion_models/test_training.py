@@ -99,16 +99,20 @@ def test_assignments_take_json_or_text():
     }
 
 
-def test_saving_again_replaces_only_the_models_own_files(shop, trained, tmp_path):
+def test_saving_again_keeps_one_previous_model_and_the_users_files(shop, trained, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    train("popularity", shop.snapshot()).save(tmp_path)
+    (tmp_path / f"{'0' * 32}.test.parquet").write_text("of a save that was killed")
+    for name in ("cosine", "popularity"):
+        train(name, shop.snapshot()).save(tmp_path)
     trained.save(tmp_path)
     loaded = TrainedModel.load(tmp_path, device="cpu")
     assert {path.name for path in tmp_path.iterdir()} == {
         "notes.txt",
         "model.json",
         *loaded.card.files.values(),
+        *loaded.card.previous.files.values(),
     }
+    assert TrainedModel.load(tmp_path, previous=True).card.model == "popularity"
     assert loaded.evaluate() == trained.card.figures["test"]
 
 

@@ -7,6 +7,9 @@ and a forgotten customer, and a model of each task. `looks` has users' outfits w
 
 import io
 import json
+import shutil
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -14,7 +17,10 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from fashion_models import load
+from fashion_models.folder import read_card
 from flows.cli import app
+from flows.report.pictures import Gallery
 from storage import FeatureStore
 from storage.files import content_key
 from storage.repair import verify
@@ -37,10 +43,10 @@ def assert_recorded_answers(recorded):
     for name, digest in recorded["vectors"].items():
         assert content_key(snapshot.vectors(name, snapshot.table("items")["item_id"]).tobytes()) == digest
     for name, answers in recorded["models"].items():
-        folder = (f"models/{name}", "--store", "store")
-        scores = pl.read_csv(io.StringIO(fashion("score", *folder, "asked.csv")))["score"]
+        folder = f"models/{name}"
+        scores = pl.read_csv(io.StringIO(fashion("score", folder, "asked.csv")))["score"]
         assert scores.to_list() == pytest.approx(answers["scores"], abs=1e-3)
-        figures = json.loads(fashion("evaluate", *folder, "--json"))["test"]
+        figures = json.loads(fashion("evaluate", folder, "--json"))["test"]
         assert {key: figures[key]["value"] for key in figures} == pytest.approx(answers["test"], abs=1e-3)
 
 
@@ -61,3 +67,34 @@ def test_a_refresh_encodes_nothing_and_changes_no_answer(recorded):
     for name, table in history.items():
         assert FeatureStore("store").snapshot().table(name).equals(table)
     assert_recorded_answers(recorded)
+
+
+def test_a_copy_uses_its_own_store_while_the_original_exists(recorded, tmp_path):
+    name = next(iter(recorded["models"]))
+    card = Path("models", name, "model.json")
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"store": str(Path("store").resolve())}))
+    shutil.copytree(".", tmp_path / "copy")
+    shutil.copytree(card.parent, tmp_path / "alone")
+    assert load(tmp_path / "copy" / card.parent).catalogue.snapshot.root == tmp_path / "copy" / "store"
+    assert load(tmp_path / "alone").catalogue.snapshot.root == Path("store").resolve()
+
+
+def test_a_released_model_can_be_replaced_and_restored(recorded):
+    name = next(iter(recorded["models"]))
+    fashion("train", "popularity", "--out", f"models/{name}")
+    if FeatureStore("store").snapshot().manifest.forgotten:  # its card can't show that it came after that
+        assert read_card(Path("models", name)).previous is None
+    else:
+        fashion("restore-model", f"models/{name}")
+        assert_recorded_answers(recorded)
+
+
+@pytest.mark.parametrize("recorded", ["shop"], indirect=True)
+def test_a_moved_shops_photos_and_encoder_are_found_from_another_folder(recorded, monkeypatch):
+    shop = Path.cwd()
+    monkeypatch.chdir(shop.parent)
+    snapshot = FeatureStore(shop / "store").snapshot()
+    assert all(Gallery(snapshot).item(item)["photo"] for item in snapshot.table("items")["item_id"].tail(2))
+    photo = ("--photo", min((shop / "photos").iterdir()), "--photo-slot", "top")
+    command = [Path(sys.executable).with_name("fashion"), "recommend", shop / "models/cmfn", *photo, "--json"]
+    assert json.loads(subprocess.check_output(command))

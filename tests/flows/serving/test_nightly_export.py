@@ -1,9 +1,11 @@
 import shutil
+from datetime import timedelta
 
 import polars as pl
 import pytest
 
 from storage import UserError
+from storage.writer import now
 from tests.awkward_shop import fashion
 
 
@@ -53,3 +55,62 @@ def test_a_model_may_be_missing_only_before_the_first_export(exporting):
     with pytest.raises(UserError, match=r"is live, but out/all\.parquet is out of date: deepfmp holds no"):
         exporting.extract()
     assert len(recommended())
+
+
+@pytest.fixture
+def shrinking(exporting):
+    """With tops to recommend of only so many products, each list of `k = 10` is as long as that."""
+    exporting.config.write_text(exporting.config.read_text().replace("k = 3", 'slots = ["top"]'))
+
+    def night(count, **options):
+        is_top, product = pl.col("slot") == "top", pl.col("product")
+        stocked = ~is_top | (product.rank("dense").over("slot") <= count)
+        exporting.change("products.csv", lambda items: items.with_columns(stocked=stocked, gender=None))
+        return exporting.extract(**options)["export"]["rows"]
+
+    night(10, accept_changes=True)
+    return night
+
+
+def test_an_export_that_shrinks_within_a_week_stays_until_that_is_accepted(exporting, shrinking):
+    shrinking(9)
+    before = recommended()
+    with pytest.raises(UserError, match=r"is live, but out/all\.parquet is out of date: its rows fell from"):
+        shrinking(7)
+    assert recommended().equals(before)
+    assert "Wrote" in fashion("export", "--accept-changes")
+    assert len(recommended()) < 0.8 * len(before)
+    assert shrinking(6) == len(recommended())
+
+
+def test_only_last_nights_size_outlasts_the_week(exporting, shrinking, monkeypatch):
+    shrinking(9)
+    later = now() + timedelta(days=8)
+    monkeypatch.setattr("flows.serving.exporting.now", lambda: later)
+    with pytest.raises(UserError, match=f"fell from {len(recommended()):,} to"):
+        shrinking(7)
+    assert shrinking(7, accept_changes=True) == len(recommended())
+
+
+def test_a_smaller_k_or_the_rollback_of_a_growth_may_shrink_it(exporting, shrinking):
+    rows = shrinking(7, accept_changes=True)
+    shrinking(10)
+    fashion("rollback")
+    assert len(recommended()) == rows
+    exporting.configure("k = 1")
+    assert "Wrote" in fashion("export")
+    assert len(recommended()) < rows / 5
+
+
+def test_from_another_folder_the_same_store_and_export_are_used(exporting, tmp_path, monkeypatch):
+    exporting.config.write_text(exporting.config.read_text().replace(str(exporting.store), "store"))
+    exporting.extract()
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    assert exporting.extract()["export"] == {
+        "outcome": "current",
+        "out": f"{exporting.folder}/out/all.parquet",
+    }
+    fashion("train", "popularity", "--config", exporting.config)
+    assert (exporting.folder / "models/popularity/model.json").exists()
+    assert not any((tmp_path / "elsewhere").iterdir())

@@ -1,10 +1,12 @@
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 import pytest
 from filelock import FileLock
 
+from examples import colour_encoder
 from fashion_models import training
 from fashion_models.folder import read_card
 from fashion_models.seen import SEEN
@@ -12,7 +14,9 @@ from fashion_models.succession import with_unseen_test
 from flows.config import load_config
 from flows.serving import retraining
 from storage import UserError
+from storage.writer import now
 from tests.awkward_shop import fashion
+from tests.shops import COLOURS
 
 APRIL = datetime(2025, 4, 1)  # the drawn orders run from January to the end of April
 
@@ -116,3 +120,97 @@ def test_faults_are_one_message(march):
         retrain()
     with FileLock(march.store / "RETRAIN.lock"), pytest.raises(UserError, match="another retraining"):
         retraining.retrain(load_config(march.config))
+
+
+def test_a_fault_says_which_models_were_replaced(march):
+    march.train("popularity", refit=True)
+    march.catch_up()
+    march.configure('[retrain]\nmodels = ["nowhere", "popularity"]')
+    with pytest.raises(UserError, match=r"nowhere was not retrained.*\npopularity is replaced"):
+        retrain()
+
+
+def test_one_command_restores_the_previous_model_and_its_export(march):
+    march.train("co-occurrence", refit=True)
+    march.configure('[export]\nmodel = "co-occurrence"\nout = "all.csv"\nslots = ["bag"]')
+    with pytest.raises(UserError, match="keeps no previous model"):
+        fashion("restore-model")
+    march.catch_up()
+    old = Path("all.csv").read_text()
+    retrain()
+    new = Path("all.csv").read_text()
+    assert new != old
+    for expected in (old, new):
+        assert "Wrote all.csv" in fashion("restore-model")
+        assert Path("all.csv").read_text() == expected
+
+
+def test_a_forgotten_customer_leaves_the_folder_and_cannot_be_restored(march):
+    def holders():
+        files = [path for path in folder.iterdir() if path.suffix in (".json", ".parquet")]
+        texts = (
+            path.read_text() if path.suffix == ".json" else pl.read_parquet(path).write_json()
+            for path in files
+        )
+        return sum(hashed in text for text in texts)
+
+    for fewest in (2, 1):  # so that the previous model holds them too
+        folder = march.train("lr", refit=fewest == 1, epochs=1, min_count=fewest)
+    hashed = march.load("lr").questions["test"]["user_id"][0]
+    assert holders() >= 3
+    fashion("forget", hashed)
+    with pytest.raises(UserError, match="before a customer was forgotten"):
+        fashion("restore-model", "lr")
+
+    (trial,) = json.loads(fashion("retrain", "lr", "--json"))["models"]
+    assert (trial["outcome"], holders()) == ("replaced", 0)
+    assert read_card(folder).previous is None
+    assert "stays" in fashion("retrain", "lr")
+
+
+def test_a_model_whose_questions_hold_a_forgotten_customer_is_still_examined(own_shop, monkeypatch):
+    monkeypatch.chdir(own_shop.folder)
+    questions = own_shop.load("deepfmp").questions["test"]
+    fashion("forget", questions["user_id"][0])
+    assert questions["user_id"][0] not in own_shop.snapshot().table("purchases")["user_id"]
+    assert json.loads(fashion("evaluate", "deepfmp", "--json"))["test"]["auc"]["count"] == len(questions)
+    assert Path(fashion("report", "deepfmp").strip()).exists()
+
+
+def test_after_a_change_of_encoder_the_advice_works(march):
+    march.train("cosine", image="ColourHistogram")
+    Path("second_encoder.py").write_text(
+        Path(colour_encoder.__file__).read_text().replace("ColourHistogram", "Hues")
+    )
+    march.config.write_text(march.config.read_text().replace(COLOURS, "second_encoder:Hues"))
+    march.extract()
+    with pytest.raises(UserError, match="fashion retrain DIR"):
+        march.load("cosine")
+    assert "encoders have changed" in fashion("retrain", "cosine")
+    assert march.load("cosine").card.encoders[0].name == "Hues"
+
+
+@pytest.mark.parametrize("nights_later", [0, 1])
+def test_a_model_unlearns_what_a_rollback_removed(march, nights_later):
+    orders = Path("orders.csv").read_bytes()
+    march.catch_up()
+    march.train("popularity", refit=True)
+    fashion("rollback")
+    if nights_later:
+        Path("orders.csv").write_bytes(orders)
+        march.change("products.csv", lambda items: items.with_columns(brand=pl.lit("New")))
+        march.extract()
+    assert "rolled back" in fashion("retrain", "popularity")
+    learned = march.load("popularity").model.counts.of_items.sum()
+    assert learned == march.snapshot().table("outfits")["items"].list.len().sum()
+    assert "stays" in fashion("retrain", "popularity")
+
+
+def test_a_model_that_saw_an_order_from_the_future_does_not_wait_for_that_day(march):
+    trained = training.refit(training.train("popularity", march.snapshot()))
+    trained.questions[SEEN] = trained.questions[SEEN].with_columns(time=now() + timedelta(days=300))
+    trained.save("popularity")
+    march.catch_up()
+    assert "dated in the future" in fashion("retrain", "popularity")
+    newest = march.snapshot().table("outfits")["time"].max()
+    assert march.load("popularity").questions[SEEN]["time"].max() == newest

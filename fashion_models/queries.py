@@ -1,0 +1,79 @@
+"""Reading the outfits and users that a caller asks about, with the code that reads the shop's files."""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from fashion_features.sources.config import Spelling
+from fashion_features.sources.files.cells import Kind, convert, is_readable, tidy
+from fashion_features.sources.files.doubt import Doubt
+from fashion_features.sources.users import stored_user_ids
+from storage import Snapshot, UserError
+from storage.schemas import TEXTS
+
+Lines = pl.DataFrame | Iterable[Sequence[str]]
+
+
+def read_outfits(lines: Lines, snapshot: Snapshot) -> pl.DataFrame:
+    """One row an outfit, in the order of their first lines. Its user and time may stand on any of them."""
+    lines = lines if isinstance(lines, pl.DataFrame) else _numbered(lines)
+    lines = lines.with_columns(
+        pl.lit(None).alias(name) for name in ("user", "time") if name not in lines.columns
+    )
+    if "item" in lines.columns:
+        lines = lines.with_columns(_read(lines["item"], "id", snapshot))
+    for column in ("outfit", "item"):
+        if column not in lines.columns or lines[column].has_nulls():
+            raise UserError(f"every line needs an {column!r}")
+    lines = lines.with_columns(
+        user=read_users(lines["user"], snapshot), time=_read(lines["time"], "time", snapshot)
+    )
+    grouped = lines.group_by("outfit", maintain_order=True).agg(
+        pl.col("item").unique(maintain_order=True), pl.col("user", "time").drop_nulls().unique()
+    )
+    faults = {
+        "has one item; it takes two to go together": pl.col("item").list.len() < 2,
+        "has several users": pl.col("user").list.len() > 1,
+        "has several times": pl.col("time").list.len() > 1,
+    }
+    for cause, faulty in faults.items():
+        if len(found := grouped.filter(faulty)):
+            raise UserError(f"outfit {found['outfit'][0]!r} {cause}")
+    return grouped.with_columns(pl.col("user", "time").list.first())
+
+
+def read_users(users: pl.Series, snapshot: Snapshot) -> pl.Series:
+    """From ids or emails as the orders give them, to the store's ids. Those stay as they are."""
+    return stored_user_ids(_read(users, "id", snapshot), snapshot.manifest.state.get("source", {}))
+
+
+def time_spelling(snapshot: Snapshot) -> Spelling:
+    """How the shop's orders write a time."""
+    state = snapshot.manifest.state.get("source", {})
+    return Spelling(timezone=state.get("timezone"), date_order=state.get("date_order"))
+
+
+def _numbered(outfits: Iterable[Sequence[str]]) -> pl.DataFrame:
+    if not (is_list(outfits) and all(map(is_list, listed := list(outfits)))):
+        raise UserError("give the outfits as a polars data frame, or as a list of lists of item ids")
+    items = pl.Series("item", [[str(item) for item in outfit] or [None] for outfit in listed], TEXTS)
+    return items.to_frame().with_row_index("outfit").explode("item")
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _read(column: pl.Series, kind: Kind, snapshot: Snapshot) -> pl.Series:
+    if column.dtype == pl.Object or not is_readable(column.dtype):
+        raise UserError(f"the column {column.name!r} holds neither text nor numbers")
+    cells = tidy(column, kind)
+    try:
+        values = convert(cells, kind, column.name, time_spelling(snapshot))
+    except Doubt as doubt:
+        raise UserError(
+            f"{column.name!r} holds {doubt.value!r}, which {doubt.readings}. Write the year first."
+        ) from None
+    if len(unread := cells.filter(values.is_null()).drop_nulls()):
+        raise UserError(f"{column.name!r} holds {unread[0]!r}, which is no valid {kind}")
+    return values.alias(column.name)
