@@ -12,12 +12,14 @@ class Pieces(NamedTuple):
     lower: tuple[str, ...] = ("bottom",)
 
 
-def outfit_pairs(outfits: pl.DataFrame, items: pl.DataFrame, pieces: Pieces) -> pl.DataFrame:
-    """The outfits' columns for each `top` and `bottom` (rows of `items`) worn together, oldest first.
+def stand_in_time(position: pl.Expr) -> pl.Expr:
+    """The time that `purchases` gives an undated outfit, so that its order stands in for a date."""
+    return pl.lit(BEGINNING) + pl.duration(seconds=position + 1)
 
-    An undated outfit gets the time that `purchases` gives it, so that its order stands in for a date.
-    """
-    undated = pl.lit(BEGINNING) + pl.duration(seconds=pl.col("position") + 1)
+
+def outfit_pairs(outfits: pl.DataFrame, items: pl.DataFrame, pieces: Pieces) -> pl.DataFrame:
+    """The outfits' columns for each `top` and `bottom` (rows of `items`) worn together, oldest first."""
+    undated = stand_in_time(pl.col("position"))
     dated = outfits.with_columns(pl.col("time").fill_null(undated)).with_row_index("outfit")
     members = dated.lazy().select("outfit", item_id="items").explode("item_id")
     rows = items.lazy().select("item_id", "slot", row=pl.int_range(pl.len()))

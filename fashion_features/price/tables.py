@@ -9,26 +9,35 @@ from fashion_features.price.features import PriceFeatures
 from fashion_features.price.pieces import Pieces, outfit_pairs
 from fashion_features.price.statistics import group_prices, user_statistics
 from fashion_features.price.timeline import codes, moments
+from fashion_features.price.undated import training_first
 from storage.schemas import TABLES, conform, from_rows
 
 
 def price_tables(tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     """Timelines by category, brand, user, and user and brand; and the bin edges of each split."""
-    items, changes = tables["items"], tables["item_changes"]
-    timelines = {
-        "category_prices": group_prices(items, changes, "category"),
-        "brand_prices": group_prices(items, changes, "brand"),
-        **user_statistics(tables, Pieces()),
-    }
-    features = PriceFeatures({**tables, **timelines})
-    pairs = outfit_pairs(tables["outfits"].filter(part="train"), items, Pieces())
-    edges = [
-        {"split": split, "feature": feature, "edges": values}
-        for split in tables["splits"]["split"]
-        for feature, values in training_edges(features, pairs.filter(split=split)).items()
-    ]
+    timelines = price_timelines(tables, Pieces())
+    edges = []
+    for split, method in tables["splits"].select("split", "method").rows():
+        own = {**tables, **timelines, "outfits": tables["outfits"].filter(split=split)}
+        if method != "time":
+            own |= training_first(own, own["outfits"])
+            own |= price_timelines(own, Pieces())
+        pairs = outfit_pairs(own["outfits"].filter(part="train"), own["items"], Pieces())
+        edges += [
+            {"split": split, "feature": feature, "edges": values}
+            for feature, values in training_edges(PriceFeatures(own), pairs).items()
+        ]
     return {name: conform(table, TABLES[name]) for name, table in timelines.items()} | {
         "bin_edges": from_rows("bin_edges", edges)
+    }
+
+
+def price_timelines(tables: Mapping[str, pl.DataFrame], pieces: Pieces) -> dict[str, pl.DataFrame]:
+    items, changes = tables["items"], tables["item_changes"]
+    return {
+        "category_prices": group_prices(items, changes, "category"),
+        "brand_prices": group_prices(items, changes, "brand"),
+        **user_statistics(tables, pieces),
     }
 
 

@@ -25,10 +25,10 @@ class RecentSales(Model):
 
     @classmethod
     def learn_facts(cls, task: PairTask) -> Facts:
-        return {"split": task.split}
+        return {"split": task.split, "protocol": task.settings.protocol}
 
     def past(self, catalogue: Catalogue) -> Past:
-        return past_of(catalogue, self.facts["split"], self.settings.pieces)
+        return past_of(catalogue, self.facts["split"], self.settings.pieces, self.facts.get("protocol"))
 
     def scorer(self, catalogue: Catalogue) -> Scorer:
         past = self.past(catalogue)

@@ -73,6 +73,7 @@ class PairLearner(Model):
         last_stages = {kind: sum(catalogue.scales(kind)[-1:]) for kind in MODALITIES}
         return {
             "split": task.split,
+            "protocol": settings.protocol,
             "stored_widths": {kind: catalogue.width(kind) for kind in MODALITIES},
             "widths": dict.fromkeys(MODALITIES, sketch.WIDTH) if settings.sketched else last_stages,
             "vocabularies": {
@@ -92,7 +93,7 @@ class PairLearner(Model):
             self.standards[group].fit([described[group, "signals"] for described in self._training])
 
     def past(self, catalogue: Catalogue) -> Past:
-        return past_of(catalogue, self.facts["split"], self.settings.pieces)
+        return past_of(catalogue, self.facts["split"], self.settings.pieces, self.facts.get("protocol"))
 
     def inputs(self, catalogue: Catalogue) -> Inputs:
         """They depend on no learned weight, so they outlive an epoch."""

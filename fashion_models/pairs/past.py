@@ -9,9 +9,12 @@ import polars as pl
 
 from fashion_features.price.features import PriceFeatures
 from fashion_features.price.pieces import Pieces, outfit_pairs
-from fashion_features.price.statistics import PIECES, user_statistics
+from fashion_features.price.statistics import PIECES
+from fashion_features.price.tables import price_timelines
 from fashion_features.price.timeline import UNKNOWN, codes, distinct, moments
+from fashion_features.price.undated import training_first
 from fashion_models.catalogue import Catalogue
+from fashion_models.pairs.protocol_b import by_protocol_b
 from storage.schemas import TIME
 
 SIDES = ("top", "bottom")
@@ -36,11 +39,19 @@ class Purchases(NamedTuple):
 class Past:
     """Arrays by row of the catalogue have one more entry at the end, so that row UNKNOWN is a blank item."""
 
-    def __init__(self, catalogue: Catalogue, split: str, pieces: Pieces) -> None:
+    def __init__(
+        self, catalogue: Catalogue, split: str, pieces: Pieces, protocol: str | None = "split"
+    ) -> None:
+        """Without a `protocol`, undated outfits keep the source's order: some saved models expect that."""
         self.items = catalogue.items
         self.pieces = pieces
         self._tables = {"items": self.items, **{name: catalogue.snapshot.table(name) for name in _TABLES}}
-        self._outfits = catalogue.snapshot.table("outfits").filter(split=split)
+        outfits = self._tables["outfits"] = catalogue.snapshot.table("outfits").filter(split=split)
+        self.is_dated = "time" in catalogue.snapshot.table("splits").filter(split=split)["method"]
+        self._is_reordered = bool(protocol) and not self.is_dated
+        if self._is_reordered:
+            parted = by_protocol_b(outfits, self.items, pieces) if protocol == "B" else outfits
+            self._tables |= training_first(self._tables, parted)
         self.users = distinct(self._tables["purchases"]["user_id"])
         self.is_side = {
             side: self.items["slot"].is_in(slots).fill_null(False).to_numpy()
@@ -53,11 +64,12 @@ class Past:
     def pairs(self) -> pl.DataFrame:
         """Every top and bottom worn together. `happened` is false for an outfit of nobody and no date."""
         happened = pl.col("time").is_not_null() | pl.col("user_id").is_not_null()
-        return outfit_pairs(self._outfits.with_columns(happened=happened), self.items, self.pieces)
+        return outfit_pairs(self._tables["outfits"].with_columns(happened=happened), self.items, self.pieces)
 
     @cached_property
     def prices(self) -> PriceFeatures:
-        own = {} if self.pieces == Pieces() else user_statistics(self._tables, self.pieces)
+        is_stored = self.pieces == Pieces() and not self._is_reordered
+        own = {} if is_stored else price_timelines(self._tables, self.pieces)
         return PriceFeatures({**self._tables, **own})
 
     @cached_property
@@ -101,12 +113,12 @@ class Past:
         return {piece: (mean, deviation) for piece, (mean, deviation) in named if not np.isnan(mean)}
 
 
-_KEPT: WeakKeyDictionary[Catalogue, dict[tuple[str, Pieces], Past]] = WeakKeyDictionary()
+_KEPT: WeakKeyDictionary[Catalogue, dict[tuple[str, Pieces, str | None], Past]] = WeakKeyDictionary()
 
 
-def past_of(catalogue: Catalogue, split: str, pieces: Pieces) -> Past:
+def past_of(catalogue: Catalogue, split: str, pieces: Pieces, protocol: str | None = "split") -> Past:
     """Built once for each catalogue, since every epoch's validation asks for it again."""
-    kept = _KEPT.setdefault(catalogue, {})
-    if (split, pieces) not in kept:
-        kept[split, pieces] = Past(catalogue, split, pieces)
-    return kept[split, pieces]
+    kept, key = _KEPT.setdefault(catalogue, {}), (split, pieces, protocol)
+    if key not in kept:
+        kept[key] = Past(catalogue, *key)
+    return kept[key]

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from fashion_features.price.timeline import UNKNOWN
+from fashion_features.price.timeline import UNKNOWN, moments
 from fashion_models.model import Task
 from fashion_models.pairs.past import SIDES, Past, past_of
+from fashion_models.pairs.protocol_b import ACTIVE
 from fashion_models.pairs.questions import draw_others, measure
 from fashion_models.pairs.settings import PairSettings
 from storage import UserError
@@ -15,8 +16,6 @@ from storage.schemas import PARTS, Part
 
 WRONG_BOTTOMS = 99
 MOST_VALIDATION_LISTS = 3000  # they are scored after every epoch
-# Protocol B: of the last eight outfits of each user who has over twenty, two validate and two test.
-_ACTIVE, _HELD_OUT, _ASKED = 20, 8, 2
 
 
 class PairTask(Task):
@@ -27,21 +26,17 @@ class PairTask(Task):
 
     @cached_property
     def past(self) -> Past:
-        return past_of(self.catalogue, self.split, self.settings.pieces)
-
-    @cached_property
-    def is_dated(self) -> bool:
-        return "time" in self.catalogue.snapshot.table("splits").filter(split=self.split)["method"]
+        return past_of(self.catalogue, self.split, self.settings.pieces, self.settings.protocol)
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
         """With the part that the protocol gives each."""
-        if self.settings.protocol != "split" and self.is_dated:
+        if self.settings.protocol != "split" and self.past.is_dated:
             raise UserError(
                 f"protocol {self.settings.protocol} would train on orders later than those that it tests. "
                 "Dated orders are split by time: leave `protocol` out."
             )
-        return _by_protocol_b(self.past.pairs) if self.settings.protocol == "B" else self.past.pairs
+        return self.past.pairs
 
     @property
     def training_pairs(self) -> pl.DataFrame:
@@ -65,7 +60,11 @@ class PairTask(Task):
         asked = asked.sort("time", "outfit_id")
         ids = self.catalogue.items["item_id"]
         questions = asked.select(
-            "outfit_id", "user_id", "time", top=ids.gather(asked["top"]), bottom=ids.gather(asked["bottom"])
+            "outfit_id",
+            "user_id",
+            time="time" if self.past.is_dated else "asked",
+            top=ids.gather(asked["top"]),
+            bottom=ids.gather(asked["bottom"]),
         ).with_columns(**self._wrong_answers(asked, part, rng))
         questions = questions.filter(pl.all_horizontal(pl.col("^other_.*$").list.len() > 0))
         if questions.is_empty():
@@ -76,7 +75,7 @@ class PairTask(Task):
         pairs = self.pairs.filter(part=part)
         if pairs.is_empty():
             upper, lower = (" or ".join(slots) for slots in self.settings.pieces)
-            whose = f" of a user with over {_ACTIVE} outfits" * (self.settings.protocol == "B")
+            whose = f" of a user with over {ACTIVE} outfits" * (self.settings.protocol == "B")
             raise UserError(
                 f"no outfit{whose} in the {part} part holds both an upper piece ({upper}) and a lower one "
                 f"({lower}). Check the slots and the [split] dates, or --set upper=... and lower=..."
@@ -86,18 +85,17 @@ class PairTask(Task):
     def _wrong_answers(
         self, asked: pl.DataFrame, part: Part, rng: np.random.Generator
     ) -> dict[str, pl.Series]:
-        ids, pairs = self.catalogue.items["item_id"], self.past.pairs
+        """From the part's own pieces. Among all, the right one would stand out as never worn before."""
+        ids, pairs = self.catalogue.items["item_id"], self._part(part)
         own = {side: _lists_by("outfit_id", pairs, side, asked) for side in SIDES}
         if self.settings.protocol == "A":
             return {f"other_{side}s": draw_others(ids, pairs[side], own[side], 1, rng) for side in SIDES}
 
         bought = self.past.purchases["bottom"]
         sold = pl.DataFrame({"user": bought.users, "bottom": bought.rows, "time": bought.times})
-        pool = pairs["bottom"]
-        if self.is_dated:
-            start, end = self._window(part)
-            sold = sold.filter(pl.col("time") < end)
-            pool = pl.concat([sold.filter(pl.col("time") >= start)["bottom"], self._part(part)["bottom"]])
+        start, end = self._window(part)
+        sold = sold.filter(pl.col("time") < end)
+        pool = pl.concat([sold.filter(pl.col("time") >= start)["bottom"], pairs["bottom"]])
         askers = pl.DataFrame({"user": self.past.user_codes(asked["user_id"], len(asked))})
         chosen = _lists_by("user", sold.filter(pl.col("user") != UNKNOWN), "bottom", askers)
         return {
@@ -105,6 +103,9 @@ class PairTask(Task):
         }
 
     def _window(self, part: Part) -> tuple[int, int]:
+        if not self.past.is_dated:
+            times = moments(self._part(part)["time"])
+            return times.min(), self.past.now if part == "test" else times.max() + 1
         splits = self.catalogue.snapshot.table("splits").filter(split=self.split)
         valid_from, test_from = splits.select(pl.col("valid_from", "test_from").dt.epoch("us")).row(0)
         borders = (np.iinfo(np.int64).min, valid_from, test_from, self.past.now)
@@ -120,18 +121,3 @@ def _lists_by(key: str, rows: pl.DataFrame, column: str, asked: pl.DataFrame) ->
 def _place_in_outfit(side: str) -> tuple[pl.Expr, pl.Expr]:
     rank = pl.col(side).rank("dense").over("outfit_id").cast(pl.Int64)
     return rank - 1, pl.col(side).n_unique().over("outfit_id")
-
-
-def _by_protocol_b(pairs: pl.DataFrame) -> pl.DataFrame:
-    outfits = pairs.drop_nulls("user_id").unique("outfit_id", keep="first", maintain_order=True)
-    later = pl.int_range(pl.len()).reverse().over("user_id")  # how many of the user's outfits follow
-    part = (
-        pl.when(later < _ASKED)
-        .then(pl.lit("test"))
-        .when(later >= _HELD_OUT)
-        .then(pl.lit("train"))
-        .when(later >= _HELD_OUT - _ASKED)
-        .then(pl.lit("valid"))
-    )
-    parts = outfits.filter(pl.len().over("user_id") > _ACTIVE).select("outfit_id", part=part)
-    return pairs.drop("part").join(parts, on="outfit_id", maintain_order="left")

@@ -22,8 +22,8 @@ RANKING = ("recall@5", "recall@10", "ndcg@5", "ndcg@10")
 # Each group of columns: its protocol, its figures, and how its questions are made.
 BY_TIME = {"By time": ("split", ("auc", *RANKING), "the bought bottom among 99 that sold in the same days")}
 BY_PROTOCOL = {
-    "A": ("A", ("auc",), "outfits split at random, with one wrong top and one wrong bottom for each"),
-    "B": ("B", RANKING, "each user's last outfits in the order of `setId`, with 99 bottoms never chosen"),
+    "A": ("A", ("auc",), "outfits split at random, each with one wrong top and one wrong bottom of its part"),
+    "B": ("B", RANKING, "each user's last outfits by `setId`, with 99 unchosen bottoms of the same part"),
 }
 
 

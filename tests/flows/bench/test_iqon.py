@@ -31,8 +31,7 @@ def tables(folder, out, *options):
 @pytest.mark.parametrize("price_levels", [True, False])
 def test_prices_help_only_where_users_have_a_level(tmp_path, price_levels):
     site = drawn_site(tmp_path, price_levels=price_levels)
-    # Most drawn items are worn once, so `sales` would give the right one away and leave prices little to add.
-    options = "--models=deepfm", "--set=epochs=2", "--set=signals=likeness"
+    options = "--models=deepfm", "--set=epochs=2"
     models, *_ = tables(site.folder, tmp_path, *options)
     without, priced = models["deepfm"], models["deepfm, with prices"]
     assert priced["A: AUC"]["value"] > 0.7  # its few outfits can't tell the two apart
