@@ -1,9 +1,13 @@
 """From order lines to what each user bought, and from that to outfits."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from storage.schemas import BEGINNING, TABLES, conform
+from storage.writer import now
 
+AHEAD = timedelta(days=1)  # a time zone explains so much; a later order waits for its day
 BULK = 12  # more wearable items than this are stock or a team's kit, and say nothing of what goes together
 
 
@@ -13,7 +17,7 @@ def purchases_and_outfits(
     """The table `purchases`, and the source's own outfits followed by those that its baskets hold."""
     if order_lines.is_empty():
         return _chosen(own_outfits), own_outfits
-    purchases = _bought(order_lines)
+    purchases = _bought(order_lines).filter(pl.col("time") <= now() + AHEAD)
     outfits = _outfits(purchases, items).with_columns(position=pl.int_range(pl.len()) + len(own_outfits))
     return purchases, pl.concat([own_outfits, conform(outfits, TABLES["outfits"])])
 

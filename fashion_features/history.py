@@ -1,10 +1,9 @@
-"""What the store remembers and exports forget: retired items, changes of price, and old orders."""
+"""What the store remembers and exports forget: retired items and changes of price."""
 
 from datetime import datetime
 
 import polars as pl
 
-from fashion_features.sources.export import Export
 from storage.schemas import BEGINNING, TABLES, conform
 
 
@@ -30,34 +29,6 @@ def with_changes(changes: pl.DataFrame, items: pl.DataFrame, seen: datetime) -> 
     state = ["item_id", "price", "available"]
     changed = items.select(state).join(latest, on=state, how="anti", nulls_equal=True).sort("item_id")
     return pl.concat([changes, conform(changed.with_columns(time=seen), TABLES["item_changes"])])
-
-
-def merge_orders(known: pl.DataFrame, export: Export, by_day: bool = False) -> pl.DataFrame:
-    """The export's version of each order that it mentions, and the known version of every other.
-
-    With `by_day` an order is a customer's day, which the export's first moment may cut in two.
-    """
-    exported = export.order_lines
-    replaced = pl.col("order_id").is_in(export.order_ids.implode())
-    if by_day and not exported.is_empty():
-        is_cut = pl.col("order_id").is_in(exported["order_id"].implode()) & _before(exported)
-        replaced &= ~is_cut
-    lines = pl.concat([known.filter(~replaced), exported])
-    return lines.sort("time", "order_id", "item_id", "quantity", "price", "user_id")
-
-
-def with_undone_orders(known: pl.DataFrame, undone: pl.DataFrame, export: Export) -> pl.DataFrame:
-    """`known`, and the orders that a rollback took away and that are too old for `export` to bring back.
-
-    Younger ones are not taken: the export shows whether they are real.
-    """
-    if not export.order_lines.is_empty():
-        undone = undone.filter(_before(export.order_lines))
-    return pl.concat([known, undone.join(known, on="order_id", how="anti")])
-
-
-def _before(order_lines: pl.DataFrame) -> pl.Expr:
-    return pl.col("time") < order_lines["time"].min()
 
 
 def count_changes(

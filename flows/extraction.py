@@ -1,11 +1,15 @@
-"""A refresh of the store, from the export to the live snapshot."""
+"""A refresh of the store, from the export to the live snapshot, and the way back."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
+from fashion_features.forgetting import keep_forgotten, store_customers
+from fashion_features.order_history.stored import brought_since
+from fashion_features.order_history.waiting import load_waiting, save_waiting
 from flows.config import Config
 from flows.refresh import Refresh
 from flows.serving.exporting import export_recommendations
@@ -14,12 +18,16 @@ from flows.stages.publishing import publish, tidy
 from flows.stages.reading import find_photos, read_export
 from flows.stages.tables import build_tables, compute_prices
 from flows.status import LAST_RUN
-from storage import FeatureStore
+from storage import FeatureStore, UserError
+from storage.errors import DamageError
 from storage.files import write_atomically
 from storage.repair import repair
+from storage.spares import keep_spares
 from storage.writer import now, writing
 
 Stage = Callable[[Refresh], None]
+
+log = logging.getLogger(__name__)
 
 STAGES: tuple[Stage, ...] = (
     read_export,
@@ -39,21 +47,59 @@ def extract(
     *,
     accept_changes: bool = False,
     rebuild: bool = False,
+    scheduled: bool = False,
     run_stage: Callable[[Stage, Refresh], None] = lambda stage, run: stage(run),
 ) -> dict[str, Any]:
     """Refresh the store and return the run's summary. Prefect passes a `run_stage` that makes each a task."""
     started, store = monotonic(), FeatureStore(config.store)
+    if not store.current_id():
+        log.warning("Beginning a new store in %s.", store.root)
     with writing(store) as writer, _noting_outcome(store):
         repaired = repair(writer)
+        state = store.snapshot().manifest.state if store.current_id() and not rebuild else {}
+        customers = store_customers(store, config.source, state.get("source", {}))
+        keep_forgotten(writer, config.source, customers)
         last = store.snapshot() if store.current_id() else None
-        run = Refresh(config, writer, accept_changes, rebuild, last, summary={"repaired": repaired})
+        run = Refresh(config, writer, accept_changes, rebuild, scheduled, customers, last)
+        run.summary["repaired"] = repaired
         try:
-            for stage in STAGES:
-                run_stage(stage, run)
+            with _saying_what_is_live(store):
+                for stage in STAGES:
+                    run_stage(stage, run)
         finally:
             if last:
                 last.close()
     return {"snapshot": None, **run.summary, "seconds": round(monotonic() - started, 2)}
+
+
+def roll_back(config: Config, discard: bool = False) -> tuple[str, str]:
+    """Make the live snapshot's parent live. Returns the ids of both.
+
+    The orders that only the undone one had wait for the next refresh, unless they are to be `discard`ed.
+    """
+    store = FeatureStore(config.store)
+    store.snapshot()  # or the lock would make a folder where there is no store
+    with writing(store) as writer, _saying_what_is_live(store):
+        undone, parent, waiting = store.snapshot(), store.snapshot(writer.parent_id()), []
+        if not discard:
+            with suppress(DamageError):  # which may be why the user goes back
+                waiting = brought_since(parent, undone) + load_waiting(store, undone.id)
+        save_waiting(store, parent.id, waiting)
+        writer.make_current(parent.id)
+        keep_spares(store)
+    return undone.id, parent.id
+
+
+@contextmanager
+def _saying_what_is_live(store: FeatureStore) -> Iterator[None]:
+    """A failure must not look as if nothing had changed."""
+    before = store.current_id()
+    try:
+        yield
+    except (UserError, OSError) as error:
+        if (live := store.current_id()) != before and str(live) not in str(error):
+            raise UserError(f"snapshot {live} is live now, but the rest was not done: {error}") from error
+        raise
 
 
 @contextmanager

@@ -5,7 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from fashion_features.guards import Night
 from fashion_features.sources.export import Export
+from fashion_features.sources.users import Customers
 from flows.config import Config
 from storage import Snapshot, UserError
 from storage.manifest import Modality, VectorSet
@@ -22,12 +24,16 @@ class Refresh:
     writer: StoreWriter
     accept_changes: bool
     rebuild: bool
+    scheduled: bool
+    customers: Customers
     last: Snapshot | None  # the live snapshot, until it is replaced
     export: Export = field(init=False)
+    week: list[Night] = field(init=False)
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     rejected: dict[str, pl.DataFrame] = field(default_factory=dict)  # by the stage that rejected them
     vectors: dict[Modality, list[VectorSet]] = field(default_factory=dict)
     state: dict[str, Any] = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
 
     def last_table(self, name: str) -> pl.DataFrame:
@@ -47,6 +53,9 @@ class Refresh:
 
     def last_state(self, stage: str) -> dict[str, Any]:
         return self.last.manifest.state.get(stage, {}) if self.last else {}
+
+    def last_note(self, name: str) -> list[Any]:
+        return self.last.manifest.notes.get(name, []) if self.last else []
 
     def last_summary(self) -> dict[str, Any]:
         return self.last.manifest.summary if self.last else {}

@@ -2,10 +2,9 @@
 
 import json
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
-from fashion_features.guards import export_ages, in_words
+from fashion_features.staleness import export_ages, in_words, stale_exports
 from flows.config import Config
 from flows.serving.summaries import describe_export
 from storage import FeatureStore
@@ -18,7 +17,7 @@ COUNTS = ("items", "retired_items", "outfits", "order_lines", "rejected_rows")
 def store_status(config: Config) -> dict[str, Any]:
     store = FeatureStore(config.store)
     live = store.snapshot().manifest
-    ages, limit = export_ages(map(Path, live.state.get("exports", []))), config.source.max_age
+    ages = export_ages(config.source.path / name for name in live.state.get("exports", []))
     return {
         "store": str(store.root),
         "snapshot": live.id,
@@ -28,9 +27,7 @@ def store_status(config: Config) -> dict[str, Any]:
             for vectors in live.vectors
         ],
         "export_age_hours": ages,
-        "stale_exports": [
-            file for file, age in ages.items() if limit and age and timedelta(hours=age) > limit
-        ],
+        "stale_exports": stale_exports(ages, config.source),
         "last_run": _last_run(store),
         "snapshots": [_snapshot(manifest, live) for manifest in store.manifests().values() if manifest],
     }
@@ -46,9 +43,17 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
         _counts(summary),
         f"{encoded}; {summary['seconds']:.1f} s in all.",
         *(f"Repaired {name}." for name in summary["repaired"]),
-        *_ages(summary["export_age_hours"], stale=[]),
+        *_ages(summary["export_age_hours"], summary["stale_exports"]),
+        *describe_left_out(summary["left_out"]),
         *describe_export(summary.get("export")),
     ]
+
+
+def describe_left_out(names: list[str]) -> list[str]:
+    others = f" and {len(names) - 3:,} more" * (len(names) > 3)
+    return [f"Left out, since a newer product export is there: {', '.join(names[-3:])}{others}."] * bool(
+        names
+    )
 
 
 def describe_status(status: dict[str, Any]) -> list[str]:
@@ -97,6 +102,6 @@ def _changes(changes: dict[str, int]) -> str:
 def _ages(ages: dict[str, float | None], stale: list[str]) -> list[str]:
     return [
         f"Export {file}: {'missing' if age is None else in_words(timedelta(hours=age)) + ' old'}"
-        + (", past max_age" if file in stale else "")
+        + (", past max_age: it is stale" if file in stale else "")
         for file, age in ages.items()
     ]

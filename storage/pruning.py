@@ -3,7 +3,7 @@
 import fcntl
 import re
 
-from storage.files import TEMPORARY_SUFFIX, is_whole
+from storage.files import delete_abandoned, is_whole
 from storage.spares import keep_spares
 from storage.store import CONTENT_FOLDERS
 from storage.writer import StoreWriter
@@ -45,12 +45,9 @@ def delete_unused(writer: StoreWriter) -> None:
 
 def delete_partial(writer: StoreWriter) -> None:
     """Delete what a killed run was in the middle of writing."""
-    root, pattern = writer.root, f".*{TEMPORARY_SUFFIX}"
-    below = (
-        path for name in (*CONTENT_FOLDERS, "snapshots", "spares") for path in (root / name).rglob(pattern)
-    )
-    for path in [*root.glob(pattern), *below]:
-        path.unlink(missing_ok=True)
+    tops = [writer.root / name for name in (*CONTENT_FOLDERS, "snapshots", "spares", "waiting", "cache")]
+    for folder in (writer.root, *tops, *(below for top in tops for below in top.glob("*/"))):
+        delete_abandoned(folder)
 
 
 def used_files(writer: StoreWriter) -> set[str]:

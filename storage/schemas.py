@@ -65,6 +65,21 @@ TABLES: dict[str, pl.Schema] = {
             "fault": TEXT,  # why these bytes can't be used
         }
     ),
+    # What exports last said of each order, its cancelled lines and credits included.
+    "order_rows": pl.Schema(
+        {
+            "number": TEXT,  # the shop's own, which may come again
+            "user_id": TEXT,
+            "time": TIME,
+            "line": TEXT,  # the hash of what the export calls the item
+            "item_id": TEXT,
+            "quantity": COUNT,
+            "price": NUMBER,
+            "status": TEXT,  # empty for none
+            "void": FLAG,
+            "export": TEXT,  # the key of the file that it came from
+        }
+    ),
     "order_lines": pl.Schema(
         {"order_id": TEXT, "user_id": TEXT, "time": TIME, "item_id": TEXT, "quantity": COUNT, "price": NUMBER}
     ),

@@ -8,7 +8,8 @@ from storage.files import is_whole, write_atomically
 from storage.manifest import Manifest
 from storage.store import HASH, SNAPSHOT_ID, FeatureStore
 
-HISTORY = ("items", "item_changes", "order_lines", "photos")  # the tables that the next refresh builds on
+# The tables that the next refresh builds on.
+HISTORY = ("items", "item_changes", "order_rows", "order_lines", "photos")
 SUFFIX = ".spare"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from storage.errors import DamageError, UserError, unknown
 from storage.files import KEY_LENGTH
 from storage.manifest import Manifest, parse_manifest
+from storage.paths import local_path
 from storage.snapshot import Snapshot
 
 CONTENT_FOLDERS = ("tables", "vectors", "assets")
@@ -18,7 +19,7 @@ _OWN_NAME = re.compile(
 
 class FeatureStore:
     def __init__(self, root: str | Path) -> None:
-        self.root = Path(root).resolve()
+        self.root = local_path(root).resolve()
 
     def current_id(self) -> str | None:
         """The live snapshot's id, or None before the first extraction has finished."""

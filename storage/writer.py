@@ -82,8 +82,8 @@ class StoreWriter:
         self.make_current(manifest.id)
         return manifest
 
-    def roll_back(self) -> tuple[str, str]:
-        """Make the live snapshot's parent the live one. Returns the ids of both."""
+    def parent_id(self) -> str:
+        """The snapshot before the live one, if it can go live again."""
         undone = self.store.snapshot().manifest
         parent = self.store.manifests().get(undone.parent or "")
         if parent is None:
@@ -92,8 +92,7 @@ class StoreWriter:
             )
         if damaged := [name for name in sorted(parent.files()) if not is_whole(self.root / name)]:
             raise UserError(f"can't go back to {parent.id}: its file {damaged[0]} is damaged.")
-        self.make_current(parent.id)
-        return undone.id, parent.id
+        return parent.id
 
     def put_manifest(self, manifest: Manifest) -> None:
         content = manifest.model_dump_json(indent=1).encode()

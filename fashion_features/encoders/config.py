@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from fashion_features.encoders.families import BUILT_IN, FAMILIES, is_import_path
 from storage.errors import unknown
+from storage.paths import local_path
 from storage.records import Record
 
 
@@ -46,7 +47,7 @@ class EncoderConfig(Record):
 
 def _locate(model: str, folder: Path, on_hub: bool) -> str:
     """What exists beside the config is meant, as is whatever can't be a hub name."""
-    path = folder / Path(model).expanduser()
+    path = folder / local_path(model)
     is_hub_name = on_hub and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model)
     return model if is_hub_name and not path.exists() else str(path.resolve())
 

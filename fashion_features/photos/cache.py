@@ -1,10 +1,12 @@
 """Photos that have no file of their own, kept in the store by their hash."""
 
+import re
 from pathlib import Path
 
 import polars as pl
 
 from storage.files import content_key, is_whole, write_atomically
+from storage.store import HASH
 
 
 class Cache:
@@ -29,6 +31,9 @@ class Cache:
         cached = photos.filter(pl.col("path") != pl.col("image"))
         needed = {path.rpartition("/")[2] for path in cached["path"]}
         needed |= {self.receipt(image).name for image in cached["image"]}
-        for path in (*self.photos.iterdir(), *self.receipts.glob("*")):
-            if path.name not in needed:
+        for path in self.photos.iterdir():
+            if path.name not in needed and path.suffix == "" and is_whole(path):  # else it is not ours
+                path.unlink()
+        for path in self.receipts.glob("*"):
+            if path.name not in needed and re.fullmatch(HASH, path.name):
                 path.unlink()

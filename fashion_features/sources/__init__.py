@@ -2,20 +2,16 @@
 
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
-from typing import Any
-
-import polars as pl
 
 from fashion_features.sources.config import SourceConfig
-from fashion_features.sources.export import Export
+from fashion_features.sources.export import Export, Known
 from fashion_features.sources.matching import with_former_names
 from fashion_features.sources.orders import read_orders
 from fashion_features.sources.outfits import read_outfits
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.users import Customers
 
-__all__ = ["Export", "read_source"]
+__all__ = ["Export", "Known", "read_orders_alone", "read_source"]
 
 READERS = {
     "tables": "shops.plain",
@@ -29,28 +25,40 @@ READERS = {
 
 
 def read_source(
-    config: SourceConfig,
-    store: Path | None = None,
-    known_items: pl.DataFrame | None = None,
-    state: dict[str, Any] | None = None,
+    config: SourceConfig, known: Known | None = None, customers: Customers | None = None
 ) -> Export:
-    """`known_items` and `state` are the last snapshot's. Without a `store`, no file is written."""
-    reading, customers = Reading(config), Customers(config.key_file, store, state or {})
+    """No file is written, but for a key by `customers` that may write one."""
+    known = known or Known()
+    reading, customers = Reading(config, known.files), customers or Customers(config.key_file, {})
     reader = import_module(f"{__name__}.{READERS[config.format]}")
     if config.products:
         items = reader.read(reading, config.products)
-        export = Export(with_former_names(items, known_items))
+        export = Export(with_former_names(items, known.items))
+        if config.orders:
+            export = replace(export, orders=read_orders(reading, config.orders, customers, items, known))
         if config.outfits:
             export = replace(
-                export, outfits=read_outfits(reading, config.outfits, customers, items, known_items)
+                export, outfits=read_outfits(reading, config.outfits, customers, items, known.items)
             )
-        if config.orders:
-            lines, order_ids = read_orders(reading, config.orders, customers, items, known_items)
-            export = replace(export, order_lines=lines, order_ids=order_ids)
     else:
         export = reader.read(reading)
-    outfits = export.outfits.filter(~pl.col("user_id").is_in(customers.forgotten.users).fill_null(False))
     # `fashion score` must read a time as the orders' times were read.
     times = config.spelled(config.orders) if config.orders else config
-    state = customers.state | times.model_dump(include={"timezone", "date_order"}, exclude_none=True)
-    return replace(export, outfits=outfits, rejected=reading.rejected(), files=reading.files, state=state)
+    return replace(
+        export,
+        outfits=export.outfits.filter(~customers.are_forgotten(export.outfits["user_id"])),
+        rejected=reading.rejected(),
+        files=reading.files,
+        described=list(reading.described.values()),
+        product_files=reading.product_files,
+        left_out=reading.left_out,
+        state=customers.state | times.model_dump(include={"timezone", "date_order"}, exclude_none=True),
+    )
+
+
+def read_orders_alone(config: SourceConfig, known: Known, customers: Customers) -> Export:
+    """For a night whose products can't be read. The lines are matched to the `known` items."""
+    assert config.orders and known.items is not None
+    reading = Reading(config, known.files)
+    orders = read_orders(reading, config.orders, customers, known.items, known)
+    return Export(known.items, orders=orders, rejected=reading.rejected())

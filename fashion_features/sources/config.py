@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from storage.paths import LocalPath
 from storage.records import Record
 from storage.schemas import Audience, Slot
 
@@ -16,6 +17,7 @@ Format = Literal[
     "tables", "shopify", "woocommerce", "merchant", "polyvore-outfits", "maryland-polyvore", "iqon3000"
 ]
 SHOP_FORMATS = ("shopify", "woocommerce", "merchant")
+NEVER = timedelta.max
 AGE_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 Names = Annotated[
@@ -98,21 +100,21 @@ class OutfitsConfig(FileConfig):
 
 class SourceConfig(Spelling):
     format: Format
-    path: Path = Field(Path(), validate_default=True)  # the folder of the files below
+    path: LocalPath = Field(Path(), validate_default=True)  # the folder of the files below
     products: ProductsConfig | None = None
     orders: OrdersConfig | None = None
     outfits: OutfitsConfig | None = None
     slots: dict[str, Slot] = Field(default_factory=dict)
     audiences: dict[str, Audience] = Field(default_factory=dict)
     max_age: timedelta | None = None
-    key_file: Path = Field(Path("fashion.key"), validate_default=True)  # the secret that hashes emails
-    photo_base: Path = Path()  # where relative photo paths start, under `path`
-    photo_folders: tuple[Path, ...] = ()  # where photos may lie, besides `path`
+    key_file: LocalPath = Field(Path("fashion.key"), validate_default=True)  # the secret that hashes emails
+    photo_base: LocalPath = Path()  # where relative photo paths start, under `path`
+    photo_folders: tuple[LocalPath, ...] = ()  # where photos may lie, besides `path`
     allow_hosts: Names = ()  # hosts that may have a private address
     downloads_per_host: int = Field(6, ge=1, le=64)
 
     def photo_root(self) -> Path:
-        return (self.path / self.photo_base.expanduser()).resolve()
+        return (self.path / self.photo_base).resolve()
 
     def spelled(self, table: FileConfig) -> FileConfig:
         """`table`, with this source's spelling wherever it sets none of its own."""
@@ -133,21 +135,23 @@ class SourceConfig(Spelling):
     @field_validator("path", "key_file")
     @classmethod
     def _beside_config(cls, path: Path, info: ValidationInfo) -> Path:
-        return ((info.context or {}).get("folder", Path.cwd()) / path.expanduser()).resolve()
+        return ((info.context or {}).get("folder", Path.cwd()) / path).resolve()
 
     @field_validator("photo_folders")
     @classmethod
     def _under_path(cls, folders: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
-        return tuple((info.data.get("path", Path()) / folder.expanduser()).resolve() for folder in folders)
+        return tuple((info.data.get("path", Path()) / folder).resolve() for folder in folders)
 
     @field_validator("max_age", mode="before")
     @classmethod
     def _parse_age(cls, age: Any) -> Any:
         if age is None or isinstance(age, timedelta):
             return age
+        if age == "never":
+            return NEVER
         match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(m|min|minute|h|hour|d|day|w|week)s?", str(age).lower())
         if not match or str(age).endswith("ms"):
-            raise ValueError('write an age with its unit, such as "36h" or "2 days"')
+            raise ValueError('write an age with its unit, such as "36h" or "2 days", or "never"')
         return timedelta(**{AGE_UNITS[match[2][0]]: float(match[1])})
 
     @model_validator(mode="after")

@@ -1,12 +1,34 @@
-"""What every reader gives, whatever the format."""
+"""What every reader gives, whatever the format, and what it may know from the last refresh."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from fashion_features.sources.config import FileConfig
+from fashion_features.sources.export_files import ExportFile
 from storage.schemas import TABLES
+
+
+@dataclass(frozen=True)
+class Known:
+    items: pl.DataFrame | None = None
+    order_rows: pl.DataFrame = field(default_factory=TABLES["order_rows"].to_frame)
+    files: tuple[ExportFile, ...] = ()
+
+
+class OrderFile(ExportFile):
+    digest: str  # of what was read from it, which other settings may change
+
+
+@dataclass(frozen=True)
+class OrderExport:
+    file: OrderFile
+    rows: pl.DataFrame  # of the table `order_rows`
+    written: datetime  # the last time; `file` has the first
 
 
 @dataclass(frozen=True)
@@ -14,9 +36,18 @@ class Export:
     items: pl.DataFrame  # storage.schemas.CATALOGUE
     outfits: pl.DataFrame = field(default_factory=TABLES["outfits"].to_frame)
     questions: pl.DataFrame = field(default_factory=TABLES["questions"].to_frame)
-    order_lines: pl.DataFrame = field(default_factory=TABLES["order_lines"].to_frame)
-    # Every order that the export mentions, also a cancelled one, which has no lines.
-    order_ids: pl.Series = field(default_factory=lambda: pl.Series("order_id", [], pl.String))
+    orders: list[OrderExport] = field(default_factory=list)  # oldest first
     rejected: pl.DataFrame = field(default_factory=TABLES["rejected"].to_frame)
-    files: list[Path] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # those that tell the export's age
+    described: list[ExportFile] = field(default_factory=list)  # for the next reading to know again
+    product_files: list[ExportFile] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # product files of other days
     state: dict[str, Any] = field(default_factory=dict)  # what the next reading needs
+
+    def rejected_in(self, table: FileConfig | None) -> int:
+        """How many rows of the table's files were rejected."""
+        names = [str(Path(name)) for name in table.file] if table else []
+        by_file = self.rejected["file"].fill_null("").value_counts().rows()
+        return sum(
+            count for file, count in by_file if any(file == name or fnmatch(file, name) for name in names)
+        )

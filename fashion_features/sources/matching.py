@@ -17,16 +17,14 @@ ATTEMPTS = (
 )
 
 
-def match_items(
-    reading: Reading, rows: pl.DataFrame, items: pl.DataFrame, known: pl.DataFrame | None
-) -> pl.DataFrame:
-    """`rows`, by their `code` and `name`, with an `item_id`. Those that fit none or several are set aside.
+def find_items(rows: pl.DataFrame, items: pl.DataFrame, known: pl.DataFrame | None) -> pl.DataFrame:
+    """`rows`, by their `code` and `name`, with an `item_id`. It is null where none or several `fits`.
 
     Today's items come before the `known` ones, and an exact spelling before a loose one.
     """
     is_id = rows["code"].is_in(items["item_id"].implode()).fill_null(False)
     if is_id.all():
-        return rows.with_columns(item_id="code")
+        return rows.with_columns(item_id="code", fits=1)
     open_rows = rows.filter(~is_id).select("code", "name").unique().with_columns(fits=pl.lit(0, pl.UInt32))
     found = []
     for spell in (lambda text: text, _loose):
@@ -38,8 +36,10 @@ def match_items(
                     open_rows = tried.filter(pl.col("item_id").is_null()).drop("item_id")
     outcome = pl.concat([*found, open_rows], how="diagonal")
     rows = rows.join(outcome, on=["code", "name"], how="left", nulls_equal=True, maintain_order="left")
-    rows = rows.with_columns(item_id=pl.when(is_id).then("code").otherwise("item_id"))
+    return rows.with_columns(item_id=pl.when(is_id).then("code").otherwise("item_id"))
 
+
+def note_unmatched(reading: Reading, rows: pl.DataFrame) -> None:
     # A name is free text, and may be "Gift for Ann Lee", so only a code is quoted.
     code = pl.when(~pl.col("code").str.contains(PERSONAL)).then(pl.col("code").str.head(80))
     cause = (
@@ -48,7 +48,6 @@ def match_items(
         .otherwise(pl.lit("matches no product"))
     )
     reading.note(rows.filter(pl.col("item_id").is_null()).with_columns(item_id=code), cause)
-    return rows.drop_nulls("item_id").drop("fits")
 
 
 def with_former_names(items: pl.DataFrame, known: pl.DataFrame | None) -> pl.DataFrame:

@@ -1,16 +1,21 @@
-"""Order lines, from Shopify's order CSV or a plain table."""
+"""The rows of order files: Shopify's order CSV or a plain table."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 import polars as pl
 
 from fashion_features.sources.config import OrdersConfig
+from fashion_features.sources.export import Known, OrderExport, OrderFile
+from fashion_features.sources.export_files import ExportFile, came_together, oldest_first, series, written
 from fashion_features.sources.files.cells import Kind
-from fashion_features.sources.matching import match_items
+from fashion_features.sources.matching import find_items, note_unmatched
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.table import Column, read_table
 from fashion_features.sources.users import Customers
+from storage.files import content_key
 from storage.schemas import TABLES, conform
+from storage.writer import now
 
 SHOPIFY = {
     "order": Column(("Name",), "id", required=True),
@@ -31,52 +36,111 @@ VOID = (
     r"(?i)^(?:wc-)?(?:fully[ _-]|order )?(?:cancel|refund|void|expired|failed|returned|storn)"
     r"|キャンセル|取消|^(?:全額)?返[金品]"
 )
+RETURNED = r"(?i)^(?:wc-)?returned|^返品"
 EARLIEST = datetime(1990, 1, 1)
+
+ORDER = ["number", "user_id", "time"]  # what the rows of one order share
+IS_CREDIT = ((pl.col("quantity") < 0) | (pl.col("price") < 0)).fill_null(False)
+IS_SALE = ~IS_CREDIT & ~pl.col("void")
+# Knows a forgotten customer's order again, also if the export has come to call the customer otherwise.
+ORDER_NAME = pl.concat_str("number", "time", "item_id", separator="\x1f")
 
 
 def read_orders(
-    reading: Reading,
-    table: OrdersConfig,
-    customers: Customers,
-    items: pl.DataFrame,
-    known: pl.DataFrame | None,
-) -> tuple[pl.DataFrame, pl.Series]:
-    """The lines that count, and the orders that they replace in the store."""
+    reading: Reading, table: OrdersConfig, customers: Customers, items: pl.DataFrame, known: Known
+) -> list[OrderExport]:
+    """Each file's rows, the oldest file first."""
     rows = _plain(reading, table) if table.columns() else _shopify(reading, table)
-    rows = rows.with_columns(
-        user_id=customers.ids(rows["user"], table.user), order=customers.hide(rows["order"], "@")
-    )
-    latest = datetime.now(UTC).replace(tzinfo=None) + timedelta(days=366)
     rows = reading.drop(rows, pl.col("time").is_null(), "the line has no date")
-    rows = reading.drop(
-        rows, ~pl.col("time").is_between(EARLIEST, latest), "the date is before 1990 or far ahead"
+    is_possible = pl.col("time").is_between(EARLIEST, now() + timedelta(days=366))
+    rows = reading.drop(rows, ~is_possible, "the date is before 1990 or far ahead")
+    is_nobodys = pl.col("order").is_null() & pl.col("user").is_null()
+    rows = reading.drop(rows, is_nobodys, "the line has neither order nor customer")
+    called = pl.concat_str(
+        "code", pl.when(pl.col("name").ne_missing(pl.col("code"))).then("name"), ignore_nulls=True
     )
-    timezone = reading.config.spelled(table).timezone or "UTC"
-    day = pl.col("time").dt.replace_time_zone("UTC").dt.convert_time_zone(timezone).dt.date()
-    rows = rows.with_columns(order_id=pl.coalesce("order", pl.format("{}/{}", "user_id", day)))
-    rows = _newest(
-        reading.drop(rows, pl.col("order_id").is_null(), "the line has neither order nor customer")
+    rows = rows.with_columns(
+        pl.col("quantity").fill_null(1).pipe(_whole_pieces),
+        number=customers.hide(rows["order"], "@"),
+        user_id=customers.ids(rows["user"], table.user),
+        line=line_keys(rows.select(called.replace("", None)).to_series()),
+        void=pl.col("void") | (pl.col("quantity") == 0).fill_null(False),
+    )
+    rows = _matched_before(find_items(rows, items, known.items), known.order_rows)
+    is_forgotten = customers.are_forgotten(rows["user"])
+    if customers.forgotten.digests:
+        is_forgotten |= customers.are_listed(rows.select(ORDER_NAME).to_series())
+    rows = rows.with_columns(forgotten=pl.lit(is_forgotten)).with_columns(
+        pl.col("forgotten").any().over(ORDER)
+    )
+    note_unmatched(reading, rows.filter(IS_SALE & ~pl.col("forgotten")))
+
+    files = reading.by_file(rows)
+    whole = _with_whole_orders(dict(files))
+    return [
+        OrderExport(
+            OrderFile(**dict(file), digest=_digest(files[file])),
+            conform(
+                whole[file].filter(~pl.col("forgotten")).with_columns(export=pl.lit(file.key)),
+                TABLES["order_rows"],
+            ),
+            written(reading.config.path / file.name),
+        )
+        for file in oldest_first(files)
+    ]
+
+
+def line_keys(names: pl.Series) -> pl.Series:
+    """Hashed, since a line's name may be "Gift for Ann Lee"."""
+    distinct = names.drop_nulls().unique()
+    return names.replace(
+        distinct, pl.Series([content_key(name.encode())[:16] for name in distinct], dtype=pl.String)
     )
 
-    is_forgotten = pl.col("user_id").is_in(customers.forgotten.users).fill_null(False)
-    is_return = ((pl.col("quantity") <= 0) | (pl.col("price") < 0)).fill_null(False)
-    is_void = pl.col("void") | is_forgotten | is_return
-    lines = match_items(reading, rows.filter(~is_void), items, known)
-    lines = lines.with_columns(pl.col("quantity").fill_null(1).ceil().clip(upper_bound=1e9))
-    # An order none of whose lines could be read tonight stays as the store has it.
-    order_ids = pl.concat([lines["order_id"], rows.filter(is_void)["order_id"]]).unique(maintain_order=True)
-    return conform(lines, TABLES["order_lines"]), order_ids
+
+def _whole_pieces(quantity: pl.Expr) -> pl.Expr:
+    return (quantity.sign() * quantity.abs().ceil().clip(upper_bound=1e9)).cast(pl.Int64)
+
+
+def _matched_before(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """A line keeps the item that it was once matched to, whoever has its SKU or its name today."""
+    for key in (["number", "line"], ["user_id", "time", "line"]):
+        rows = rows.update(known.select(*key, "item_id").drop_nulls().unique(key, keep="first"), on=key)
+    return rows
+
+
+def _with_whole_orders(files: dict[ExportFile, pl.DataFrame]) -> dict[ExportFile, pl.DataFrame]:
+    """An export may be cut into parts in the middle of an order."""
+    for first, second in pairwise(oldest_first(files)):
+        if came_together(first, second) and series(first.name) == series(second.name):
+            last, following = files[first].tail(1), files[second]
+            begun, rest = (
+                own.join(last, on=ORDER, how="semi", nulls_equal=True) for own in (files[first], following)
+            )
+            if following.head(1).equals(rest.head(1)) and set(begun["line"]).isdisjoint(rest["line"]):
+                files[second] = pl.concat([begun, following])
+                files[first] = files[first].join(
+                    last, on=ORDER, how="anti", nulls_equal=True, maintain_order="left"
+                )
+    return files
+
+
+def _digest(rows: pl.DataFrame) -> str:
+    return content_key(
+        rows.select(*ORDER, "line", "quantity", "price", "status", "void").write_csv().encode()
+    )
 
 
 def _shopify(reading: Reading, table: OrdersConfig) -> pl.DataFrame:
     rows = reading.drop(
         read_table(reading, table, SHOPIFY), pl.col("order").is_null(), "the line has no order"
     )
-    rows = _filled(rows, "user", "time", "status", "cancelled", "total", "refunded")
+    rows = _filled(rows, "user", "status", "cancelled", "total", "refunded")
     is_refunded = (pl.col("refunded") >= pl.col("total")) & (pl.col("total") > 0)
     discount = (pl.col("discount") / pl.col("quantity")).fill_nan(None).fill_null(0)
     return rows.with_columns(
         price=(pl.col("price") - discount).round(4).clip(lower_bound=0),
+        status=pl.lit(""),  # it is the whole order's, and says nothing of one line
         void=(
             pl.col("cancelled").is_not_null() | pl.col("status").str.contains(VOID) | is_refunded
         ).fill_null(False),
@@ -98,26 +162,27 @@ def _plain(reading: Reading, table: OrdersConfig) -> pl.DataFrame:
     rows = rows.with_columns(
         pl.lit(None, kind).alias(key) for key, kind in absent.items() if key not in columns
     )
-    rows = _filled(rows, *(key for key in ("user", "time", "status") if key in columns and table.order))
+    rows, status = _filled(rows, "user") if table.order else rows, pl.col("status")
+    if table.order and table.status:
+        # The status is the order's, not its first line's, where every order has it there and nowhere else.
+        is_first = pl.struct("file", "order", "time").is_first_distinct()
+        is_the_orders = (is_first == status.is_not_null()).all().over("file")
+        spread = pl.when(~status.str.contains(RETURNED)).then(status).first().over("file", "order", "time")
+        rows = rows.with_columns(status.fill_null(pl.when(is_the_orders).then(spread)))
     return rows.with_columns(
-        code="item", name="item", void=pl.col("status").str.contains(VOID).fill_null(False)
+        status.str.to_lowercase().fill_null(""),
+        code="item",
+        name="item",
+        void=status.str.contains(VOID).fill_null(False),
     )
 
 
 def _filled(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    """What holds for a whole order is often written on its first line only."""
-    firsts = {
-        key: pl.col(key).drop_nulls().first().over("file", "order") for key in keys if rows[key].has_nulls()
-    }
-    return rows.with_columns(
-        pl.col(key).fill_null(pl.when(pl.col("order").is_not_null()).then(first))
-        for key, first in firsts.items()
-    )
+    """What holds for a whole order, as its time does, is often written on its first line only."""
 
+    def filled(key: str, *group: str) -> pl.Expr:
+        nearest = pl.col(key).forward_fill().backward_fill().over("file", "order", *group)
+        return pl.col(key).fill_null(pl.when(pl.col("order").is_not_null()).then(nearest))
 
-def _newest(rows: pl.DataFrame) -> pl.DataFrame:
-    """Where exports overlap, an order is as the last file has it. A customer's day may span two files."""
-    if rows["file"].n_unique() <= 1:
-        return rows
-    piece = pl.when(pl.col("order").is_null()).then(pl.col("code"))
-    return rows.filter(pl.col("file") == pl.col("file").last().over("order_id", piece))
+    rows = rows.with_columns(filled("time")) if rows["time"].has_nulls() else rows
+    return rows.with_columns(filled(key, "time") for key in keys if rows[key].has_nulls())

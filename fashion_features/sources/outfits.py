@@ -3,7 +3,9 @@
 import polars as pl
 
 from fashion_features.sources.config import OutfitsConfig
-from fashion_features.sources.matching import match_items
+from fashion_features.sources.export_files import oldest_first
+from fashion_features.sources.matching import find_items, note_unmatched
+from fashion_features.sources.newest import without_repeats
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.table import Column, read_table
 from fashion_features.sources.users import Customers
@@ -24,14 +26,25 @@ def read_outfits(
     rows = reading.drop(
         read_table(reading, table, columns), pl.col("outfit").is_null(), "the row names no outfit"
     )
-    rows = rows.with_columns(outfit_id=customers.hide(rows["outfit"], "@"), code="item", name="item")
+    rows = _newest_versions(reading, rows).with_columns(
+        outfit_id=customers.hide(rows["outfit"], "@"), code="item", name="item"
+    )
     if table.user:
         rows = rows.with_columns(user_id=customers.ids(rows["user"], table.user))
+        rows = rows.filter(~pl.lit(customers.are_forgotten(rows["user"])).any().over("outfit_id"))
+    note_unmatched(reading, rows := find_items(rows, items, known))
     outfits = (
-        match_items(reading, rows, items, known)
+        rows.drop_nulls("item_id")
         .group_by("outfit_id", maintain_order=True)
         .agg(pl.col("file", "row").first(), pl.col("^user_id$", "^time$").min(), items="item_id")
         .with_columns(pl.col("items").list.unique(maintain_order=True))
     )
     outfits = reading.drop(outfits, pl.col("items").list.len() < 2, "the outfit has fewer than two items")
     return conform(outfits.with_row_index("position"), TABLES["outfits"])
+
+
+def _newest_versions(reading: Reading, rows: pl.DataFrame) -> pl.DataFrame:
+    """An outfit that several files hold is as the newest has it."""
+    files = reading.by_file(rows)
+    kept = without_repeats({file: files[file] for file in reversed(oldest_first(files))}, ["outfit"])
+    return pl.concat([rows.clear(), *(kept[file] for file in files)])

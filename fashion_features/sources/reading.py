@@ -1,25 +1,33 @@
 """One pass over a source: the files that it opened and the rows that it set aside."""
 
 import glob
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from fashion_features.sources.config import FileConfig, SourceConfig
+from fashion_features.sources.export_files import ExportFile, oldest_first, written
 from storage.errors import UserError
+from storage.files import file_key
 from storage.schemas import TABLES, conform, from_rows
+from storage.writer import now
 
 
 class Reading:
     """Frames that pass through here say where each row came from, in the columns `file` and `row`."""
 
-    def __init__(self, config: SourceConfig) -> None:
+    def __init__(self, config: SourceConfig, known: Sequence[ExportFile] = ()) -> None:
         if not config.path.is_dir():
             raise UserError(
                 f"{config.path} is not a folder. Set `path` under [source] to the export's folder."
             )
         self.config = config
         self.files: list[Path] = []
+        self.described: dict[Path, ExportFile] = {}
+        self.product_files: list[ExportFile] = []
+        self.left_out: list[str] = []
+        self._known, self._started = {(file.name, file.key): file for file in known}, now()
         self._rejected = [from_rows("rejected")]
         self._single: list[dict[str, object]] = []
 
@@ -33,8 +41,30 @@ class Reading:
                 raise UserError(f"{exact} does not exist")
             paths = [self.config.path / match for match in matches]
             found += paths
-            self.files.append(max(paths, key=lambda path: path.stat().st_mtime))  # tells the export's age
+            self.files.append(max(paths, key=written))
         return list(dict.fromkeys(found))
+
+    def describe(self, path: Path) -> ExportFile:
+        if path not in self.described:
+            name, key = self.name(path), file_key(path)
+            self.described[path] = self._known.get((name, key)) or ExportFile(
+                name=name,
+                key=key,
+                written=written(path),
+                first_read=self._started,
+                name_is_reused=any(name == known for known, _ in self._known),
+            )
+        return self.described[path]
+
+    def by_file(self, rows: pl.DataFrame) -> dict[ExportFile, pl.DataFrame]:
+        return {self.describe(self.config.path / own["file"][0]): own for own in rows.partition_by("file")}
+
+    def use(self, parts: Sequence[ExportFile], among: Sequence[Path]) -> None:
+        """Record which product files count. The others' rows are not reported, and they tell no age."""
+        self.product_files = oldest_first(parts)
+        unused = [path for path in among if self.described.get(path) not in parts]
+        self.left_out = [self.name(path) for path in unused]
+        self.files = [path for path in self.files if path not in unused] or [self.config.path / parts[0].name]
 
     def name(self, path: Path) -> str:
         return str(path.relative_to(self.config.path) if path.is_relative_to(self.config.path) else path)
@@ -72,5 +102,6 @@ class Reading:
     def rejected(self) -> pl.DataFrame:
         """One row for each row of a file, with all its causes."""
         causes = pl.col("cause").unique(maintain_order=True).str.join("; ")
-        places = pl.concat([*self._rejected, from_rows("rejected", self._single)]).group_by("file", "row")
+        rows = pl.concat([*self._rejected, from_rows("rejected", self._single)])
+        places = rows.filter(~pl.col("file").is_in(self.left_out)).group_by("file", "row")
         return places.agg(pl.col("item_id").drop_nulls().first(), causes).sort("file", "row")

@@ -1,8 +1,9 @@
 """Reading the columns that a reader asks for, from tables of any file type."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ from fashion_features.sources.files.doubt import Doubt
 from fashion_features.sources.files.grid import Grid
 from fashion_features.sources.files.headers import find_column
 from fashion_features.sources.files.loading import load_grid
+from fashion_features.sources.newest import newest_export
 from fashion_features.sources.reading import Reading
 from storage.errors import UserError, unknown
 
@@ -34,15 +36,27 @@ class Column:
 
 def read_table(reading: Reading, table: FileConfig, columns: Mapping[str, Column]) -> pl.DataFrame:
     """The rows of all the table's files: `file`, `row`, and a typed column for each key of `columns`."""
-    table = reading.config.spelled(table)
-    names = [name for column in columns.values() for name in _names(column, table)]
     paths = reading.find(table)
-    rows = pl.concat(
-        _read_grid(reading, path, load_grid(path, table, names), table, columns) for path in paths
-    )
+    rows = pl.concat(_read_file(reading, table, columns, path) for path in paths)
     if rows.is_empty():
         raise UserError(f"{paths[0]} holds no rows")
     return rows
+
+
+def read_products(
+    reading: Reading, table: FileConfig, columns: Mapping[str, Column], identity: Sequence[str]
+) -> pl.DataFrame:
+    """The same, of the newest export alone. The columns `identity` tell a row, and the first its product."""
+    read = partial(_read_file, reading, table, columns)
+    return pl.concat(newest_export(reading, reading.find(table), read, identity))
+
+
+def _read_file(
+    reading: Reading, table: FileConfig, columns: Mapping[str, Column], path: Path
+) -> pl.DataFrame:
+    table = reading.config.spelled(table)
+    names = [name for column in columns.values() for name in _names(column, table)]
+    return _read_grid(reading, path, load_grid(path, table, names), table, columns)
 
 
 def _read_grid(

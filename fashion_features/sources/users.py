@@ -1,4 +1,4 @@
-"""Customers: the keyed hash that stands for an email, and the list of those who asked to be forgotten."""
+"""Customers: the keyed hash that stands for an email, and who of them asked to be forgotten."""
 
 import hmac
 import os
@@ -10,54 +10,54 @@ from typing import Any
 import polars as pl
 
 from storage.errors import UserError
-from storage.files import KEY_LENGTH, TEMPORARY_SUFFIX, sync, write_atomically
-from storage.records import Record
+from storage.files import KEY_LENGTH, TEMPORARY_SUFFIX, sync
+from storage.forgotten import Forgotten, digest
 
-FORGOTTEN = "forgotten.json"
 # An id is one word of ASCII. An email, a name, an address and a phone number are not.
 PERSONAL = r"[^!-~]|[@,]|^\+\d|^\(?\d{2,4}\)?[-.]?\d{2,4}[-.]\d{3,4}$"
 PERSONAL_HEADER = r"(?i)mail|phone|mobile|(?<![a-z])tel|name|address|電話|氏名|名前|住所|メール"
 
 
-class Forgotten(Record):
-    users: tuple[str, ...] = ()  # as the store calls them
-    key: str | None = None  # the fingerprint of the key that hashed them
-
-    @classmethod
-    def load(cls, store: Path | None) -> "Forgotten":
-        if store is None or not (store / FORGOTTEN).exists():
-            return cls()
-        try:
-            return cls.model_validate_json((store / FORGOTTEN).read_bytes())
-        except ValueError:
-            raise UserError(f"{store / FORGOTTEN} is damaged. Restore it from a backup.") from None
-
-    def save(self, store: Path) -> None:
-        write_atomically(store / FORGOTTEN, lambda path: path.write_text(self.model_dump_json(indent=1)))
-
-
 class Customers:
     """Turns users into the store's ids. `state` is what a later run needs to do the same."""
 
-    def __init__(self, key_file: Path, store: Path | None, state: dict[str, Any]) -> None:
-        """Without a store nothing is kept, so a key that is missing is not made."""
-        self.forgotten = Forgotten.load(store)
+    def __init__(
+        self,
+        key_file: Path,
+        state: dict[str, Any],
+        forgotten: Forgotten | None = None,
+        may_write: bool = False,
+    ) -> None:
+        """Unless it `may_write`, a key that is missing is not made."""
+        self.forgotten = forgotten or Forgotten()
         self.fingerprint: str | None = state.get("key") or self.forgotten.key
-        self._hash_all: bool = state.get("hash_all", False)
-        self._key_file, self._may_write = key_file, store is not None
+        self.hash_all: bool = state.get("hash_all") or self.forgotten.hash_all
+        self._key_file, self._may_write = key_file, may_write
         self._key = _read_key(key_file, self.fingerprint) if self.fingerprint else None
 
     @property
     def state(self) -> dict[str, Any]:
         if not self.fingerprint:
             return {}
-        return {"key": self.fingerprint, "key_file": str(self._key_file), "hash_all": self._hash_all}
+        return {"key": self.fingerprint, "key_file": str(self._key_file), "hash_all": self.hash_all}
 
     def ids(self, users: pl.Series, header: str | None = None) -> pl.Series:
         """Under a `header` like "Phone" even 5550100 is personal, so every user is hashed from then on."""
-        self._hash_all |= bool(header and re.search(PERSONAL_HEADER, header))
+        self.hash_all |= bool(header and re.search(PERSONAL_HEADER, header))
         users = users.cast(pl.String).str.strip_chars()
-        return self.hide(users, "." if self._hash_all else PERSONAL)
+        return self.hide(users, "." if self.hash_all else PERSONAL)
+
+    def are_forgotten(self, users: pl.Series) -> pl.Series:
+        """An id counts whether it was stored as it is or, since its column was renamed, hashed."""
+        if not self.forgotten.digests:
+            return pl.repeat(False, len(users), eager=True)
+        distinct = users.drop_nulls().unique()
+        listed = self.are_listed(distinct) | self.are_listed(self.ids(distinct))
+        return users.is_in(distinct.filter(listed).implode()).fill_null(False)
+
+    def are_listed(self, names: pl.Series) -> pl.Series:
+        digests = set(self.forgotten.digests)
+        return pl.Series([name is not None and digest(name) in digests for name in names], dtype=pl.Boolean)
 
     def hide(self, values: pl.Series, pattern: str) -> pl.Series:
         """`values`, with those that match `pattern` hashed."""
@@ -79,7 +79,7 @@ def stored_user_ids(users: pl.Series, state: dict[str, Any]) -> pl.Series:
     users = users.cast(pl.String)
     if "key" not in state or not users.str.contains("." if state["hash_all"] else PERSONAL).any():
         return users
-    return Customers(Path(state["key_file"]), None, state).ids(users)
+    return Customers(Path(state["key_file"]), state).ids(users)
 
 
 def make_key(path: Path) -> None:

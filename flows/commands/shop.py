@@ -7,12 +7,14 @@ from typing import Annotated
 
 import typer
 
-from fashion_features.sources import read_source
-from fashion_features.sources.users import make_key
+from fashion_features.order_history.merging import OrderHistory
+from fashion_features.sources import Known, read_source
+from fashion_features.sources.users import Customers, make_key
 from flows.commands.options import DEFAULT_CONFIG, ConfigFile
 from flows.config import Config, load_config
 from flows.spreadsheet import as_csv
 from storage import FeatureStore, UserError
+from storage.files import write_atomically
 from storage.schemas import from_rows
 
 ITEM_COLUMNS = (
@@ -32,8 +34,7 @@ def init(
         raise UserError(f"{DEFAULT_CONFIG} exists already, and is left as it is. Edit it, or move it away.")
     guess = guess_source(path)
     content = config_text(guess, Path.cwd().resolve()).encode()
-    with DEFAULT_CONFIG.open("xb") as file:
-        file.write(content)
+    write_atomically(DEFAULT_CONFIG, lambda draft: draft.write_bytes(content))
     print("\n".join([*describe_guess(guess), "", f"Wrote {DEFAULT_CONFIG}."]), flush=True)
     source = load_config(DEFAULT_CONFIG).source
     try:
@@ -43,7 +44,11 @@ def init(
     if "key" in export.state:
         make_key(source.key_file)
         print(f"Customers are hashed with the key {source.key_file.name}. Keep it private, and back it up.")
-    tables = {"items": export.items, "order lines": export.order_lines, "outfits": export.outfits}
+    tables = {
+        "items": export.items,
+        "order lines": OrderHistory().merged(export.orders).rows,
+        "outfits": export.outfits,
+    }
     counts = ", ".join(f"{len(table):,} {noun}" for noun, table in tables.items() if len(table)) or "no item"
     print(f"It reads {counts}. Next: `fashion check`, then `fashion extract`.")
 
@@ -66,7 +71,9 @@ def check(
         if (store := FeatureStore(settings.store)).current_id():
             snapshot = store.snapshot()
             known, state = snapshot.table("items"), snapshot.manifest.state
-    export = read_source(settings.source, None, known, state.get("source", {}))
+    export = read_source(
+        settings.source, Known(known), Customers(settings.source.key_file, state.get("source", {}))
+    )
     texts, _ = clean_texts(export.items["text"], settings.features, state.get("cleaning", {}))
     export = replace(export, items=export.items.with_columns(texts))
     if items:
@@ -84,7 +91,7 @@ def forget(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Remove a customer from every snapshot, and keep them out of later imports."""
-    from flows.shop.forgetting import forget_customer
+    from fashion_features.forgetting import forget_customer
 
     if not customer.strip():
         raise UserError("name the customer's email or id")
@@ -94,6 +101,4 @@ def forget(
     changed = forget_customer(store, settings.source, customer)
     found = f"Removed the customer from {changed} snapshot{'s' * (changed > 1)}"
     print(f"{found if changed else 'No snapshot holds this customer; check the spelling'}.")
-    print(
-        "Later imports leave them out. Models trained before now still hold what they learned: retrain them."
-    )
+    print("Later imports leave them out. The next `fashion retrain` takes them out of the live models.")

@@ -15,15 +15,16 @@ from flows.status import describe_run, describe_status, store_status
 from storage import FeatureStore, UserError
 from storage.files import content_key
 from storage.repair import verify as find_damage
-from storage.spares import keep_spares
-from storage.writer import writing
 
 AcceptChanges = Annotated[
-    bool, typer.Option("--accept-changes", help="Let a large loss of items, photos or prices go live.")
+    bool, typer.Option("--accept-changes", help="Let what the guards have refused go live.")
 ]
 Rebuild = Annotated[
     bool,
     typer.Option("--rebuild", help="Forget old orders, retired items and price changes. Keep the vectors."),
+]
+Discard = Annotated[
+    bool, typer.Option("--discard", help="Also drop, for good, the orders that only the undone snapshot has.")
 ]
 Verify = Annotated[bool, typer.Option("--verify", help="Check every file against its hash.")]
 
@@ -60,17 +61,15 @@ def status(config: ConfigFile = DEFAULT_CONFIG, verify: Verify = False, as_json:
         raise UserError(f"damaged files in {settings.store}: {len(damage)}. `fashion extract` repairs them.")
 
 
-def rollback(config: ConfigFile = DEFAULT_CONFIG) -> None:
+def rollback(config: ConfigFile = DEFAULT_CONFIG, discard: Discard = False) -> None:
     """Make the snapshot before the live one live again."""
+    from flows.extraction import roll_back
     from flows.serving.exporting import keep_export_current
 
     settings = load_config(config)
-    store = FeatureStore(settings.store)
-    store.snapshot()  # or the lock would make a folder where there is no store
-    with writing(store) as writer:
-        undone, live = writer.roll_back()
-        keep_spares(store)
-    print(f"Snapshot {live} is live again, in place of {undone}. Mend the export before the next refresh.")
+    undone, live = roll_back(settings, discard)
+    said = f"Snapshot {live} is live again, in place of {undone}. Mend the export before the next refresh."
+    print(said, flush=True)
     for line in describe_export(keep_export_current(settings)):
         print(line)
 

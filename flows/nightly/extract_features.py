@@ -6,6 +6,7 @@ from typing import Any
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import deployment
 
 from flows.config import load_config
 from flows.extraction import Stage, extract
@@ -21,7 +22,11 @@ def extract_features(config: str, accept_changes: bool = False, rebuild: bool = 
     """Bring the feature store up to date with the export. The config file is read anew for each run."""
     try:
         summary = extract(
-            load_config(Path(config)), accept_changes=accept_changes, rebuild=rebuild, run_stage=_as_task
+            load_config(Path(config)),
+            accept_changes=accept_changes,
+            rebuild=rebuild,
+            scheduled=deployment.id is not None,
+            run_stage=_as_task,
         )
     except Exception as error:
         leave_summary(NAME, "The refresh failed", [str(error)])

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from fashion_features.baskets import purchases_and_outfits
+from fashion_features.order_history.lines import order_lines
+from fashion_features.order_history.merging import OrderHistory
 from fashion_features.photos.local import file_looker
 from fashion_features.sources.catalogue import URL
 from fashion_features.sources.export import Export
 from fashion_features.splits import split_outfits
 from flows.config import Config
+from flows.status import describe_left_out
 from storage.schemas import AUDIENCES, PARTS, SLOTS
 
 SHOWN = 15  # lines of a list
@@ -20,13 +23,16 @@ EXAMPLES = 5
 def describe_export(export: Export, config: Config, retired: pl.DataFrame) -> str:
     """`retired` are the store's items that the export no longer has, and that its orders may still name."""
     items = pl.concat([export.items, retired.select(export.items.columns)])
-    _, outfits = purchases_and_outfits(export.order_lines, export.outfits, items)
+    history, source = OrderHistory().merged(export.orders), config.source
+    lines = order_lines(history.rows, source.spelled(source.orders).timezone if source.orders else None)
+    _, outfits = purchases_and_outfits(lines, export.outfits, items)
     outfits, _ = split_outfits(outfits, config.split)
     sections = (
         _items(export.items, config),
+        [*describe_left_out(export.left_out), *(f"{doubt}." for doubt in history.doubts)],
         _slots(export.items),
         _others(export.items),
-        _orders(export, outfits),
+        _orders(export, lines, history.rows["item_id"].count(), outfits),
         _rejected(export.rejected),
         _models(outfits, items),
     )
@@ -75,14 +81,14 @@ def _others(items: pl.DataFrame) -> Iterator[str]:
         yield from _more(len(others) - 3 * SHOWN)
 
 
-def _orders(export: Export, outfits: pl.DataFrame) -> Iterator[str]:
-    if len(lines := export.order_lines):
+def _orders(export: Export, lines: pl.DataFrame, rows_read: int, outfits: pl.DataFrame) -> Iterator[str]:
+    if len(lines):
         orders, customers = lines["order_id"].n_unique(), lines["user_id"].drop_nulls().n_unique()
         first, last = lines.select(pl.min("time"), last=pl.max("time")).row(0)
         yield f"Orders: {orders:,}, with {len(lines):,} lines, of {customers:,} customers"
         yield f"  from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC"
-        if void := len(export.order_ids) - orders:
-            yield f"  {void:,} more are cancelled, refunded or returns"
+        if void := rows_read - len(lines):
+            yield f"  {void:,} more lines are cancelled, refunded or returns"
     if unmatched := export.rejected["cause"].str.contains("matches (no|several) product").sum():
         yield f"Lines that match no product, or several: {unmatched:,} (listed below)"
     for (split,), rows in outfits.group_by("split", maintain_order=True):

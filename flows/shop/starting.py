@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from fashion_features.sources.guessing import Guess
+from fashion_features.sources.guessing.patterns import patterns_for
 
 TABLES = ("products", "orders", "outfits")
 MEANINGS = {
     "path": "relative to this file",
     "photo_base": "where the table's photo names start",
     "photo_folders": "photos may lie here too",
-    "file": 'a name, a pattern such as "export_*.csv", or a list',
+    "file": "a pattern, which finds later exports too; or a name, or a list",
     "id": "one product in one colour",
     "product": "shared by a product's colours",
     "sku": "what orders may call the item",
@@ -29,7 +30,7 @@ START = """\
 store = "store"  # relative to the working folder
 """
 OPTIONS = """\
-# max_age = "36h"  # an older export fails the refresh
+# max_age = "36h"  # an older export fails the refresh; left out, 4 days; or "never"
 # timezone = "Europe/Berlin"  # of times that name none; left out, UTC
 # decimal = ","  # decides a price like 1.299
 # date_order = "day-first"  # or "month-first": decides a date like 01/02/2024
@@ -59,6 +60,7 @@ def config_text(guess: Guess, folder: Path) -> str:
     near = path.is_relative_to(folder.parent) and folder.parent != Path(folder.anchor)
     source = {**guess.source, "path": os.path.relpath(path, folder) if near else str(path)}
     tables = {name: source.pop(name) for name in TABLES if name in source}
+    tables = {name: keys | {"file": patterns_for(keys["file"], path)} for name, keys in tables.items()}
     sections = [_section(f"source.{name}", keys) for name, keys in tables.items()]
     return "".join([START, _section("source", source), OPTIONS, *sections, END])
 

@@ -1,13 +1,11 @@
 """The last stages: the new snapshot goes live, and what is no longer needed is deleted."""
 
-from pathlib import Path
-
-from fashion_features.guards import export_ages
 from fashion_features.history import count_changes
+from fashion_features.staleness import export_ages, stale_exports
 from flows.refresh import Refresh
-from storage.forgotten import FORGOTTEN, Forgotten
 from storage.merging import compact
 from storage.pruning import prune
+from storage.waiting import delete_waiting, waiting_ids
 
 
 def publish(run: Refresh) -> None:
@@ -15,7 +13,7 @@ def publish(run: Refresh) -> None:
     items, order_lines = run.tables["items"], run.tables["order_lines"]
     for modality, sets in run.vectors.items():
         run.vectors[modality] = [compact(run.writer, vectors, items[f"{modality}_key"]) for vectors in sets]
-    retired = int(items["retired"].sum())
+    retired, ages = int(items["retired"].sum()), export_ages(run.export.files)
     run.summary |= {
         "items": len(items) - retired,
         "retired_items": retired,
@@ -23,13 +21,19 @@ def publish(run: Refresh) -> None:
         "outfits": len(run.tables["outfits"]),
         "rejected_rows": len(run.tables["rejected"]),
         "changes": count_changes(run.last_table("items"), items, run.last_table("order_lines"), order_lines),
-        "export_age_hours": export_ages(map(Path, run.state["exports"])),
+        "export_age_hours": ages,
+        "stale_exports": stale_exports(ages, run.config.source),
     }
-    forgotten = (Forgotten.read(run.writer.root / FORGOTTEN) or Forgotten()).digests
     last = run.last.manifest if run.last else None
     vectors = [*run.vectors["image"], *run.vectors["text"]]
     manifest = run.writer.commit(
-        run.tables, vectors, run.state, run.summary, unless_like=last, forgotten=forgotten
+        run.tables,
+        vectors,
+        run.state,
+        run.summary,
+        unless_like=last,
+        notes=run.notes,
+        forgotten=run.customers.forgotten.digests,
     )
     run.summary |= {"snapshot": manifest.id, "changed": manifest is not last}
 
@@ -37,4 +41,6 @@ def publish(run: Refresh) -> None:
 def tidy(run: Refresh) -> None:
     if run.last:
         run.last.close()
+    for snapshot_id in waiting_ids(run.writer.store):
+        delete_waiting(run.writer.store, snapshot_id)
     prune(run.writer, run.config.refresh.keep_snapshots)

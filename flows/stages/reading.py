@@ -1,40 +1,86 @@
 """Reading the export and its photos, and refusing one that looks broken before anything is encoded."""
 
-from fnmatch import fnmatch
-from pathlib import Path
+from contextlib import suppress
 
 import polars as pl
 
 from fashion_features import guards
 from fashion_features.photos import survey_photos
-from fashion_features.sources import read_source
-from fashion_features.sources.config import FileConfig, SourceConfig
-from fashion_features.sources.export import Export
+from fashion_features.sources import Export, Known, read_orders_alone, read_source
+from fashion_features.sources.config import SourceConfig
+from fashion_features.sources.export_files import ExportFile
+from fashion_features.staleness import refuse_stale, stopped_exports
 from flows.refresh import Refresh
+from flows.stages.orders import known_orders, take_orders
 from storage import UserError
 from storage.schemas import from_rows
+from storage.writer import now
 
 
 def read_export(run: Refresh) -> None:
-    source, share = run.config.source, run.config.refresh.max_loss
-    state = {} if run.rebuild else run.last_state("source")
-    run.export = export = read_source(source, run.writer.root, run.history("items"), state)
-    guards.refuse_stale(export.files, source.max_age)
-    if export.items.is_empty():
-        raise UserError(f"{source.path}: the export holds no usable item. `fashion check` shows why.")
+    source, orders, seen = run.config.source, known_orders(run), _files(run, "files")
+    known = Known(run.history("items"), orders.rows, (*seen, *map(ExportFile.of, orders.files)))
+    run.week, run.summary["read"] = _week(run), {}
+    try:
+        run.export = export = read_source(source, known, run.customers)
+        if export.items.is_empty():
+            raise UserError(f"{source.path}: the export holds no usable item. `fashion check` shows why.")
+    except UserError:
+        if source.orders and run.last:
+            with suppress(UserError):  # so that they wait for a better night
+                take_orders(run, orders, read_orders_alone(source, known, run.customers))
+        raise
+    reasons = take_orders(run, orders, export)
+    refuse_stale(export.files, source.max_age)
+    stopped = stopped_exports(export, source, known.files, run.tables["order_lines"], run.scheduled)
+    run.refuse(stopped + _doubt_products(run, export) + reasons)
 
-    before, last = run.last_table("items"), run.last_summary()
-    tallies = _tallies(export, source)
-    run.refuse(
-        guards.vanished_items(before, export.items, share)
-        + guards.vanished_values(before, export.items, "price", "price", share)
-        + guards.vanished_values(before, export.items, "text", "text", share)
+    run.rejected["export"] = export.rejected
+    names = [
+        str(file.relative_to(source.path) if file.is_relative_to(source.path) else file)
+        for file in export.files
+    ]
+    run.state |= {"source": export.state, "exports": names}
+    run.summary |= {"source_outfits": len(export.outfits), "left_out": export.left_out}
+    run.notes |= {
+        "files": [file.model_dump(mode="json") for file in export.described],
+        "product_files": [file.model_dump(mode="json") for file in export.product_files],
+        "week": [] if run.accept_changes else [night.model_dump(mode="json") for night in run.week],
+    }
+
+
+def _doubt_products(run: Refresh, export: Export) -> list[str]:
+    before, today, last = _listed(run), export.items, run.last_summary()
+    share, tallies = run.config.refresh.max_loss, _tallies(export, run.config.source)
+    run.summary["read"] |= tallies
+    losses = (
+        guards.vanished_items(before, today, share)
+        + guards.lost_belongings(before, today, guards.BELONGINGS, share)
+        or guards.fallen_counts(run.week, guards.count_items(today, guards.BELONGINGS), share)
+        or guards.emptied_slots(run.week, guards.count_slots(today), share)
+    )
+    return (
+        guards.older_products(_files(run, "product_files"), export.product_files)
+        + losses
         + guards.vanished_rows(last.get("source_outfits", 0), len(export.outfits), "outfits", share)
         + guards.newly_rejected(last.get("read", {}), tallies, share)
     )
-    run.rejected["export"] = export.rejected
-    run.state |= {"source": export.state, "exports": [str(file) for file in export.files]}
-    run.summary |= {"read": tallies, "source_outfits": len(export.outfits)}
+
+
+def _week(run: Refresh) -> list[guards.Night]:
+    """The last is tonight."""
+    before, nights = _listed(run), (guards.Night.parse(night, "week") for night in run.last_note("week"))
+    counts = guards.count_items(before, guards.BELONGINGS | guards.PHOTO) | guards.count_slots(before)
+    earlier = [night for night in nights if now() - night.time < guards.WEEK and not run.rebuild]
+    return [*earlier, guards.Night(time=now(), counts=counts)]
+
+
+def _listed(run: Refresh) -> pl.DataFrame:
+    return run.last_table("items").filter(~pl.col("retired"))
+
+
+def _files(run: Refresh, note: str) -> list[ExportFile]:
+    return [ExportFile.parse(file, note) for file in run.last_note(note)]
 
 
 def find_photos(run: Refresh) -> None:
@@ -53,7 +99,8 @@ def guard_photos(run: Refresh) -> None:
     named = items.drop_nulls("image")
     tally = {"photos": guards.Tally(rows=len(named), rejected=named["image_key"].null_count())}
     run.refuse(
-        guards.vanished_values(run.last_table("items"), items, "image_key", "photo", share)
+        guards.lost_belongings(_listed(run), items, guards.PHOTO, share)
+        or guards.fallen_counts(run.week, guards.count_items(items, guards.PHOTO), share)
         or guards.newly_rejected(run.last_summary().get("read", {}), tally, share)
     )
     run.summary["read"] |= tally
@@ -67,19 +114,10 @@ def photo_keys(images: pl.Series, photos: pl.DataFrame) -> pl.Series:
 
 def _tallies(export: Export, source: SourceConfig) -> dict[str, guards.Tally]:
     """Each kind is judged apart, or a large catalogue would hide a short order file that is wholly bad."""
-    by_file = export.rejected["file"].fill_null("").value_counts().rows()
-
-    def rejected_in(table: FileConfig | None) -> int:
-        names = [str(Path(name)) for name in table.file] if table else []
-        return sum(
-            count for file, count in by_file if any(file == name or fnmatch(file, name) for name in names)
-        )
-
-    orders, outfits = rejected_in(source.orders), rejected_in(source.outfits)
-    others = len(export.rejected) - orders - outfits
+    outfits = export.rejected_in(source.outfits)
+    others = len(export.rejected) - export.rejected_in(source.orders) - outfits
     pieces = int(export.outfits["items"].list.len().sum())
     return {
         "product rows": {"rows": max(len(export.items), others), "rejected": others},
-        "order lines": {"rows": len(export.order_lines) + orders, "rejected": orders},
         "outfit rows": {"rows": pieces + outfits, "rejected": outfits},
     }

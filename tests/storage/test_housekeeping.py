@@ -33,8 +33,9 @@ def test_a_snapshot_is_not_pruned_while_a_reader_holds_it(make):
 
 
 def test_the_live_snapshot_survives_pruning_after_a_rollback(make):
-    first, second = make.commit([1]), make.commit([2])
-    assert make.writer.roll_back() == (second, first)
+    first, _ = make.commit([1]), make.commit([2])
+    assert make.writer.parent_id() == first
+    make.writer.make_current(first)
     prune(make.writer, keep=1)
     assert make.store.snapshot().vectors("toy", ["1"]).tolist() == [[1, 1]]
 

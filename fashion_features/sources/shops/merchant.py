@@ -8,7 +8,7 @@ from fashion_features.sources.files.cells import Kind
 from fashion_features.sources.files.times import parse_times
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.shops.sales import price_now
-from fashion_features.sources.table import Column, read_table
+from fashion_features.sources.table import Column, read_products
 
 KINDS: dict[str, Kind] = {
     "id": "id",
@@ -35,7 +35,7 @@ COLUMNS = {
 
 
 def read(reading: Reading, table: ProductsConfig) -> pl.DataFrame:
-    rows = read_table(reading, table, COLUMNS)
+    rows = read_products(reading, table, COLUMNS, ["id"])
     period = rows["sale_price_effective_date"].str.split_exact("/", 1).struct.unnest()
     start, end = (
         parse_times(side.str.strip_chars(), "year-first", reading.config.timezone) for side in period

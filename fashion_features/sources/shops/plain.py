@@ -6,7 +6,7 @@ from fashion_features.sources.catalogue import joined, to_items
 from fashion_features.sources.config import ProductsConfig
 from fashion_features.sources.files.cells import Kind
 from fashion_features.sources.reading import Reading
-from fashion_features.sources.table import Column, read_table
+from fashion_features.sources.table import Column, read_products
 
 KINDS: dict[str, Kind] = {
     "id": "id",
@@ -27,7 +27,7 @@ def read(reading: Reading, table: ProductsConfig) -> pl.DataFrame:
         for number, name in enumerate(names)
     }
     texts, slots, audiences = ([name for name in columns if name.startswith(key)] for key in LISTS)
-    rows = read_table(reading, table, columns).rename(
+    rows = read_products(reading, table, columns, ["id", "sku"] if table.sku else ["id"]).rename(
         {"id": "item_id", "product": "product_id"}, strict=False
     )
     if not table.sku:  # with SKUs, the rows of one id are its sizes

@@ -5,7 +5,7 @@ import polars as pl
 from fashion_features.sources.catalogue import COLOUR_OPTION, coloured_id, joined, to_items
 from fashion_features.sources.config import ProductsConfig
 from fashion_features.sources.reading import Reading
-from fashion_features.sources.table import Column, read_table
+from fashion_features.sources.table import Column, read_products
 from fashion_features.sources.words import COMMON_COLOURS
 
 OPTIONS = (1, 2, 3)
@@ -43,10 +43,9 @@ COLUMNS = {
 
 
 def read(reading: Reading, table: ProductsConfig) -> pl.DataFrame:
-    rows = reading.drop(
-        read_table(reading, table, COLUMNS), pl.col("handle").is_null(), "the row has no handle"
-    )
     values = [f"value{n}" for n in OPTIONS]
+    rows = read_products(reading, table, COLUMNS, ["handle", *values, "photo_position"])
+    rows = reading.drop(rows, pl.col("handle").is_null(), "the row has no handle")
     is_variant = pl.any_horizontal(pl.col(*values, "price", "sku").is_not_null())
     rows = rows.with_columns(
         pl.col(list(OF_PRODUCT)).drop_nulls().first().over("handle"),

@@ -10,7 +10,7 @@ from fashion_features.sources.config import ProductsConfig
 from fashion_features.sources.files.cells import Kind
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.shops.sales import price_now
-from fashion_features.sources.table import Column, read_table
+from fashion_features.sources.table import Column, read_products
 
 ATTRIBUTES = range(1, 13)
 GENDER_OPTION = r"(?i)gender|geschlecht|género|genre|性別"
@@ -49,7 +49,7 @@ INHERITED = ("summary", "description", "categories", "tags", "brand", "image", "
 
 
 def read(reading: Reading, table: ProductsConfig) -> pl.DataFrame:
-    rows = read_table(reading, table, COLUMNS).with_columns(
+    rows = read_products(reading, table, COLUMNS, ["id", "sku"]).with_columns(
         pl.col(pl.String).exclude("file").str.replace(r"^'([-=+@])", "${1}")
     )
     kind = pl.col("type").str.to_lowercase().fill_null("simple")

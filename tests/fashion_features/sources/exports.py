@@ -3,6 +3,8 @@
 import csv
 import io
 
+from fashion_features.order_history.lines import order_lines
+from fashion_features.order_history.merging import OrderHistory
 from fashion_features.sources import read_source
 from fashion_features.sources.config import SourceConfig
 
@@ -29,6 +31,10 @@ def config(folder, source_format="tables", **keys):
 
 def read(folder, source_format="tables", **keys):
     return read_source(config(folder, source_format, **keys))
+
+
+def lines_of(export, timezone=None):
+    return order_lines(OrderHistory().merged(export.orders).rows, timezone)
 
 
 def by_id(export, *columns):

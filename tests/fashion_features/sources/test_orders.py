@@ -3,10 +3,10 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from fashion_features.sources import read_source
-from fashion_features.sources.users import stored_user_ids
+from fashion_features.sources import Known, read_source
+from fashion_features.sources.users import Customers, stored_user_ids
 from storage import UserError
-from tests.fashion_features.sources.exports import causes, config, read, write
+from tests.fashion_features.sources.exports import causes, config, lines_of, read, write
 
 PRODUCTS = "id,sku,name\n007,S1,Tee - Red\n007,S2,Tee - Red\nb,TWICE,Jeans\nc,TWICE,Coat\n"
 PLAIN = {"file": "o*.csv", "user": "user", "item": "item", "time": "time"}
@@ -15,6 +15,10 @@ PLAIN = {"file": "o*.csv", "user": "user", "item": "item", "time": "time"}
 @pytest.fixture
 def products(tmp_path):
     return {"file": write(tmp_path / "p.csv", PRODUCTS), "id": "id", "sku": "sku", "title": "name"}
+
+
+def read_for_store(source, state=None):
+    return read_source(source, customers=Customers(source.key_file, state or {}, may_write=True))
 
 
 def line(order, name, sku="", **cells):
@@ -44,27 +48,27 @@ def test_shopify_orders(tmp_path, products):
         line("#6", "Coat") | {"Created at": "ann@example.com"},
     ]
     export = read(tmp_path, products=products, orders={"file": write(tmp_path / "o.csv", lines)})
-    found = export.order_lines
+    found = lines_of(export)
     assert found.select("order_id", "item_id", "price").rows() == [
         ("#1", "007", 7.5),
-        ("#1", "c", 10),
         ("#1", "b", 10),
+        ("#1", "c", 10),
         ("#5", "c", 10),
     ]
     assert set(found["time"]) == {datetime(2025, 5, 11, 13, 55, 16)}
     assert found["user_id"].is_null().to_list() == [False, False, False, True]
-    assert sorted(export.order_ids) == ["#1", "#2", "#3", "#4", "#5"]
+    assert set(export.orders[0].rows.filter("void")["number"]) == {"#2", "#3", "#4"}
     assert causes(export) == {
         5: "matches several products",
         6: "matches no product",
         13: "'Created at' is not a date; the line has no date",
     }
-    assert "ann" not in (found.write_csv() + export.rejected.write_csv()).lower()
+    assert "ann" not in (export.orders[0].rows.write_csv() + export.rejected.write_csv()).lower()
 
 
 def test_a_customers_day_is_an_order_in_the_shops_time_zone(tmp_path, products):
     write(tmp_path / "o.csv", "user,item,time\nu,7,2025-01-01 01:00\nu,b,2025-01-01 23:00\nu,c,2025-01-02\n")
-    lines = read(tmp_path, products=products, orders=PLAIN, timezone="Asia/Tokyo").order_lines
+    lines = lines_of(read(tmp_path, products=products, orders=PLAIN, timezone="Asia/Tokyo"), "Asia/Tokyo")
     assert lines.select("order_id", "item_id").rows() == [
         ("u/2025-01-01", "007"),
         ("u/2025-01-01", "b"),
@@ -83,7 +87,7 @@ def test_the_last_of_overlapping_files_has_an_orders_say(tmp_path, products):
     export = read(
         tmp_path, products=products, orders=PLAIN | {"order": "order", "status": "state", "quantity": "n"}
     )
-    assert export.order_lines.select("order_id", "item_id").rows() == [("1", "b"), ("2", "c")]
+    assert lines_of(export).select("order_id", "item_id").rows() == [("1", "b"), ("2", "c")]
 
 
 def test_orders_find_retired_items_and_former_names(tmp_path, products):
@@ -91,9 +95,9 @@ def test_orders_find_retired_items_and_former_names(tmp_path, products):
     source = config(tmp_path, products=products, orders=PLAIN)
     before = read_source(source).items
     write(tmp_path / "p.csv", "id,sku,name\n007,S1,New tee\nb,S2,Jeans\n")
-    today = read_source(source, None, before)
-    assert today.order_lines["item_id"].to_list() == ["007", "c", "b"]
-    assert read_source(source, None, today.items).order_lines["item_id"][0] == "007"
+    today = read_source(source, Known(before))
+    assert today.orders[0].rows["item_id"].to_list() == ["007", "c", "b"]
+    assert read_source(source, Known(today.items)).orders[0].rows["item_id"][0] == "007"
 
 
 def test_outfits(tmp_path, products):
@@ -119,32 +123,30 @@ def test_outfits(tmp_path, products):
 )
 def test_what_is_personal_is_hashed_and_can_still_be_found(tmp_path, products, header, user, typed):
     write(tmp_path / "o.csv", [[header, "item", "time"], [user, "b", "2025-01-01"]])
-    export = read_source(
-        config(tmp_path, products=products, orders=PLAIN | {"user": header}), tmp_path / "store"
-    )
-    assert user.lower() not in export.order_lines.write_csv().lower()
-    stored = export.order_lines["user_id"][0]
+    export = read_for_store(config(tmp_path, products=products, orders=PLAIN | {"user": header}))
+    assert user.lower() not in lines_of(export).write_csv().lower()
+    stored = lines_of(export)["user_id"][0]
     assert stored_user_ids(pl.Series([typed, None, stored]), export.state).to_list() == [stored, None, stored]
     assert (tmp_path / "fashion.key").stat().st_mode & 0o077 == 0
 
 
 def test_plain_ids_need_no_key(tmp_path, products):
     write(tmp_path / "o.csv", "user,item,time\n00a237dc,b,2025-01-01\n")
-    export = read_source(config(tmp_path, products=products, orders=PLAIN), tmp_path / "store")
-    assert export.order_lines["user_id"].to_list() == ["00a237dc"]
+    export = read_for_store(config(tmp_path, products=products, orders=PLAIN))
+    assert lines_of(export)["user_id"].to_list() == ["00a237dc"]
     assert not (tmp_path / "fashion.key").exists()
 
 
 def test_a_missing_or_different_key_is_an_error(tmp_path, products):
     write(tmp_path / "o.csv", "user,item,time\nann@example.com,b,2025-01-01\n")
-    source, store = config(tmp_path, products=products, orders=PLAIN), tmp_path / "store"
-    first = read_source(source, store)
+    source = config(tmp_path, products=products, orders=PLAIN)
+    first = read_for_store(source)
     source.key_file.unlink()
     with pytest.raises(UserError, match="is missing"):
-        read_source(source, store, None, first.state)
-    assert read_source(source, store).order_lines["user_id"][0] != first.order_lines["user_id"][0]
+        read_for_store(source, first.state)
+    assert lines_of(read_for_store(source))["user_id"][0] != lines_of(first)["user_id"][0]
     with pytest.raises(UserError, match="differs"):
-        read_source(source, store, None, first.state)
+        read_for_store(source, first.state)
     with pytest.raises(UserError, match="differs"):
         stored_user_ids(pl.Series(["ann@example.com"]), first.state)
 

@@ -29,7 +29,7 @@ def test_overlapping_exports_equal_one_complete_export(shop, order_column):
     shop.export()
     complete = shop.fresh_build().snapshot()
     assert len(complete.table("order_lines")) == len(shop.lines)
-    for name in TABLES:
+    for name in TABLES.keys() - {"order_rows"}:  # which names the files too
         assert_frame_equal(shop.table(name), complete.table(name), check_exact=True)
 
 

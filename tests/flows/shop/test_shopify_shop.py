@@ -108,7 +108,7 @@ def test_a_forgotten_customer_leaves_every_snapshot_and_stays_out(fashion, start
     after = store.snapshot().table("order_lines")
     (user,) = set(before["user_id"]) - set(after["user_id"])
     assert after.equals(before.filter(pl.col("user_id") != user))
-    assert sum(user in content for content in everything_in("store")) == 1  # the list of the forgotten
+    assert not any(user in content for content in everything_in("store"))
     assert verify(store) == {}
 
     fashion("extract", "--rebuild")

@@ -37,7 +37,7 @@ def test_init_names_the_columns_of_plain_tables(fashion, tmp_path):
         "path": "../data",
         "photo_base": "pictures",
         "products": {
-            "file": "articles.csv",
+            "file": "articles*.csv",
             "id": "article_id",
             "product": "product_code",
             "title": "prod_name",
@@ -45,13 +45,13 @@ def test_init_names_the_columns_of_plain_tables(fashion, tmp_path):
         | {"category": "product_type", "colour": "colour_name", "price": "price", "image": "file"}
         | {"text": ["prod_name", "colour_name", "product_type", "detail_desc"]},
         "orders": {
-            "file": "sales.csv",
+            "file": "sales*.csv",
             "item": "article_id",
             "user": "customer_id",
             "time": "t_dat",
             "price": "price",
         },
-        "outfits": {"file": "looks.csv", "outfit": "cod_outfit", "item": "cod"},
+        "outfits": {"file": "looks*.csv", "outfit": "cod_outfit", "item": "cod"},
         "slots": {},
     }
     report = " ".join(fashion("check").split())

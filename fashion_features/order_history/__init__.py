@@ -1,0 +1,1 @@
+"""The shop's orders, put together from every export that the store has read."""

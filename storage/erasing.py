@@ -1,0 +1,42 @@
+"""Removing customers from every snapshot. A run that is killed can simply be repeated."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from storage.pruning import delete_unused
+from storage.schemas import TABLES
+from storage.waiting import read_waiting, waiting_ids, write_waiting
+from storage.writer import StoreWriter
+
+PERSONAL_TABLES = [name for name, schema in TABLES.items() if "user_id" in schema]
+
+
+def erase(
+    writer: StoreWriter, are_forgotten: Callable[[pl.Series], pl.Series], digests: tuple[str, ...]
+) -> int:
+    """`digests` is the whole list of the forgotten. Returns the number of snapshots that held one of them."""
+    store, changed = writer.store, 0
+
+    def without(name: str, file: str) -> str:
+        if not (writer.root / file).exists():
+            return file
+        table = pl.read_parquet(writer.root / file, glob=False)
+        kept = table.filter(~are_forgotten(table["user_id"]))
+        return file if len(kept) == len(table) else writer.put_table(name, kept)
+
+    for snapshot_id in waiting_ids(store):
+        rows, note = read_waiting(store, snapshot_id)
+        write_waiting(store, snapshot_id, rows.filter(~are_forgotten(rows["user_id"])), note)
+    for snapshot_id, manifest in store.manifests().items():
+        if manifest is None:  # nobody can tell what it holds
+            store.manifest_path(snapshot_id).unlink()
+            continue
+        tables = {
+            name: without(name, file) if name in PERSONAL_TABLES else file
+            for name, file in manifest.tables.items()
+        }
+        changed += tables != manifest.tables
+        writer.put_manifest(manifest.model_copy(update={"tables": tables, "forgotten": digests}))
+    delete_unused(writer)
+    return changed
