@@ -45,7 +45,9 @@ lint: install
 $(DEMO): | $(INSTALLED)
 	@$(FASHION) draw demo > /dev/null
 
+# The demo's files would count as a stale export after a few days.
 config: install $(ON_DEMO)
+	@$(if $(ON_DEMO),touch demo/*.csv)
 	@echo "Using $(CONFIG)$(if $(ON_DEMO), (the demo's drawn data; name your own with CONFIG=))" >&2
 
 extract-features: config

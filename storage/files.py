@@ -71,11 +71,6 @@ def is_whole(path: Path) -> bool:
     return path.is_file() and file_key(path) == path.name[:KEY_LENGTH]
 
 
-def hashed_files(folder: Path) -> list[Path]:
-    """The files below `folder` that are named by a hash. Whatever else lies there is not the store's."""
-    return sorted(path for path in folder.rglob("*") if _HASHED.match(path.name) and path.is_file())
-
-
 def sync(path: Path) -> None:
     """Flush a file, or a folder's entries, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -74,19 +74,19 @@ class OrderHistory:
         rivals = {file.key: file.name for file in self.files if is_newer(export.file, file) is None}
         key = self._disagreeing(export, set(rivals)) if rivals else None
         return key and (
-            f"{export.file.name} and {rivals[key]} disagree about an order, and neither their names nor their "
+            f"{export.file.name} and {rivals[key]} disagree about an order, and neither names nor "
             "times tell which is newer (dates in both names would; else the one written last is taken)"
         )
 
     def _looks_old(self, export: OrderExport) -> str | None:
-        """Whatever its file's time, an export is old if it knows neither the last orders nor a cancellation."""
+        """Whatever its time, an export is old if it knows neither the last orders nor a cancellation."""
         later = (pl.col("time") > pl.lit(export.rows["time"]).max()) & (pl.col("time") <= export.written)
         if self.rows.filter(later, IS_SALE).is_empty():
             return None
         revived = contradicted(self.rows.filter("void"), export.rows.filter(IS_SALE))
         if revived.join(export.rows.filter("void"), on=["time", "line"], how="anti").is_empty():
             return None
-        return f"{export.file.name} looks like an old export: it lacks the latest orders, and revives cancelled ones"
+        return f"{export.file.name} is an old export: it lacks the latest orders and revives cancelled ones"
 
     def _sent_again(self, export: OrderExport, exports: Sequence[OrderExport]) -> str | None:
         """An old file that was written anew is a mistake, unless the shop has undone what came after it."""

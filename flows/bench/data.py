@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fashion_features.encoders.config import FeaturesConfig
+from fashion_features.sources.config import NEVER
 from flows.config import Config, load_config
 from flows.extraction import extract
 from storage import FeatureStore, Snapshot, UserError
@@ -31,5 +32,6 @@ def benchmark_config(folder: Path, source_format: str, encoders: dict[str, list[
 
 
 def extracted(config: Config) -> Snapshot:
-    extract(config)
+    source = config.source.model_copy(update={"max_age": NEVER})  # a data set is not exported anew
+    extract(config.model_copy(update={"source": source}))
     return FeatureStore(config.store).snapshot()
