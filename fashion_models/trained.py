@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import polars as pl
 
+from fashion_features.devices import choose_device
 from fashion_models.catalogue import Catalogue
-from fashion_models.devices import find_device
 from fashion_models.folder import Card, read_folder, write_folder
 from fashion_models.metrics import Figure
 from fashion_models.model import Model, Queries, Scorer
@@ -47,7 +47,7 @@ class TrainedModel:
         model.load_state_dict(weights)
         source = FeatureStore(local_path(store)) if store else own_store(folder, card)
         catalogue = Catalogue.by_fingerprint(source.snapshot(), card.encoders)
-        return cls(card, model.to(find_device(device)), catalogue, questions)
+        return cls(card, model.to(choose_device(device)), catalogue, questions)
 
     def save(self, folder: str | Path) -> None:
         card = self.card.model_copy(update={"store": self.catalogue.snapshot.root})

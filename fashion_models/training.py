@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import torch
 
+from fashion_features.devices import choose_device, describe_device
 from fashion_models.catalogue import Catalogue
-from fashion_models.devices import describe_device, find_device
 from fashion_models.folder import Card
 from fashion_models.loop import fit
 from fashion_models.metrics import Figure
@@ -45,7 +45,7 @@ def train(
         return task.measure(model.scorer(catalogue), catalogue, questions[part])
 
     started = perf_counter()
-    model = build(model_type, task, seed, find_device(device))
+    model = build(model_type, task, seed, choose_device(device))
     history, best_epoch = fit(model, task, np.random.default_rng(seed), examine, settings.epochs)
     card = Card(
         model=name,
@@ -58,7 +58,7 @@ def train(
         forgotten=snapshot.manifest.forgotten,
         created=now(),
         encoders=tuple(stored.model_copy(update={"shards": ()}) for stored in catalogue.encoders.values()),
-        device=describe_device(model.device),
+        device=describe_device(str(model.device)),
         seconds=perf_counter() - started,
         best_epoch=best_epoch,
         history=tuple(history),
@@ -91,7 +91,7 @@ def refit(trained: TrainedModel) -> TrainedModel:
     return TrainedModel(card.model_copy(update={"refit": True}), model, trained.catalogue, questions)
 
 
-def build(model_type: type[Model], task: Task, seed: int, device: torch.device) -> Model:
+def build(model_type: type[Model], task: Task, seed: int, device: str) -> Model:
     torch.manual_seed(seed)
     model = model_type(task.settings, model_type.learn_facts(task)).to(device)
     model.start(task)

@@ -11,7 +11,7 @@ import typer
 
 from benchmarks.speed import gpu, photos, texts, trainers
 from benchmarks.speed.measure import Setup, log
-from fashion_features.encoders.devices import count_cores
+from fashion_features.devices import count_cores
 from storage.errors import UserError, unknown
 
 # Each returns its Markdown.

@@ -8,7 +8,7 @@ from benchmarks.speed.inputs import catalogue_photos, copies
 from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
 from benchmarks.speed.peers import BATCH, PlainLoop
 from benchmarks.speed.stage import Stage
-from fashion_features.encoders.devices import choose_device
+from fashion_features.devices import choose_device
 from storage.files import file_key
 
 COPIES = 32  # of each photo, so that the card has seconds of work

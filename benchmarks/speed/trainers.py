@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from benchmarks.speed.measure import Row, Setup, in_turn, table
+from fashion_features.devices import choose_device, describe_device
 from fashion_features.drawn.shop import draw_shop
 from fashion_models.catalogue import Catalogue
 from fashion_models.cmfn import scan
-from fashion_models.devices import describe_device, find_device
 from fashion_models.loop import WeightAverage, make_optimizer, step, train_epoch
 from fashion_models.registry import find_model, make_settings
 from fashion_models.training import build
@@ -30,7 +30,7 @@ class Trainer:
     ) -> None:
         model_type, settings = find_model(name), make_settings(name, preset, changes)
         self.task: Any = model_type.task_type(Catalogue.by_name(snapshot), split, settings)
-        self.model = build(model_type, self.task, 0, find_device("auto"))
+        self.model = build(model_type, self.task, 0, choose_device("auto"))
         self.rng = np.random.default_rng(0)
         self.optimizer, self.average = make_optimizer(self.model), WeightAverage(self.model)
         self.ready = list(self.model.batches(self.task, self.rng))
@@ -56,7 +56,7 @@ def trainers(setup: Setup) -> str:
     rows.append(against_backbone(snapshot, setup.rounds))
     if scan.kernel_works():
         rows += [against_loop(snapshot, "default", preset, setup.rounds) for preset in ("default", "paper")]
-    return f"Outfits or pairs a second, on {describe_device(find_device('auto'))}.\n\n{table(rows)}"
+    return f"Outfits or pairs a second, on {describe_device(choose_device('auto'))}.\n\n{table(rows)}"
 
 
 def against_bare_steps(name: str, snapshot: Snapshot, split: str, rounds: int) -> Row:

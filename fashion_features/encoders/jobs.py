@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_features.devices import choose_device
 from fashion_features.encoders.base import Advance
 from fashion_features.encoders.description import Description
-from fashion_features.encoders.devices import choose_device
 from storage.errors import UserError
 from storage.shards import write_shard
 

@@ -4,9 +4,9 @@ from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 
+from fashion_features.devices import choose_device
 from fashion_features.encoders.base import Encoder
 from fashion_features.encoders.description import Description
-from fashion_features.encoders.devices import choose_device
 from fashion_features.encoders.plugins import Plugin
 from fashion_features.encoders.weights import loading
 from fashion_features.image.encoder import PluginPhotoEncoder, load_photo_encoder

@@ -15,7 +15,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from fashion_features.encoders.devices import count_cores
+from fashion_features.devices import count_cores
 from fashion_features.image.decoding import BadPhoto
 from fashion_features.image.pixels import load_pixels
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from fashion_features.devices import count_cores
 from fashion_features.encoders.base import Advance, Encoded, Encoder
 from fashion_features.encoders.cpu import CpuRuntime, cached_graph, float_graph
 from fashion_features.encoders.description import Description
-from fashion_features.encoders.devices import count_cores
 from fashion_features.encoders.plugins import Plugin
 from fashion_features.image.decoding import BadPhoto
 from fashion_features.image.pixels import load_photo, load_pixels

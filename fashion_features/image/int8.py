@@ -15,8 +15,8 @@ import onnx
 from onnx import numpy_helper
 from safetensors.numpy import load_file, save_file
 
+from fashion_features.devices import count_cores
 from fashion_features.encoders.cpu import open_session
-from fashion_features.encoders.devices import count_cores
 from storage.errors import UserError
 
 STEPS = ("Conv", "Relu", "Add", "MaxPool")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fashion_features.devices import count_cores
 from fashion_features.encoders.base import Advance, Encoded, Encoder, Runtime
 from fashion_features.encoders.description import Description
-from fashion_features.encoders.devices import count_cores
 from fashion_features.encoders.plugins import Plugin
 from fashion_features.text.cpu import CpuTextRuntime
 from fashion_features.text.tokens import Tokenizer

@@ -1,0 +1,42 @@
+"""Where encoders and models run. Choosing imports no torch on a machine that has no GPU."""
+
+import ctypes
+import os
+import sys
+
+from storage.errors import UserError
+
+
+def choose_device(asked: str) -> str:
+    """`asked` is "auto", or a device as torch names it."""
+    if asked == "auto":
+        return "cuda" if _count_gpus() else "cpu"
+    kind, _, number = asked.partition(":")
+    if kind == "cuda" and int(number or 0) >= (gpus := _count_gpus()):
+        raise UserError(
+            f'the device is {asked!r}, but torch sees {gpus} GPUs here. Set `[compute] device = "auto"`.'
+        )
+    return asked
+
+
+def describe_device(device: str) -> str:
+    import torch
+
+    if device.startswith("cuda"):
+        return torch.cuda.get_device_name(device)
+    return f"CPU, {torch.get_num_threads()} thread(s)"
+
+
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _count_gpus() -> int:
+    if "torch" not in sys.modules:  # its import takes seconds, and without a driver it would find none
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
