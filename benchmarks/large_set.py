@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fashion_features.encoders.description import describe
+from fashion_features.embedding.description import describe
 from fashion_features.text.cleaning import clean_texts
 from flows.config import load_config
 from storage.files import content_key
@@ -101,7 +101,7 @@ def draw_vectors(folder: Path) -> None:
             (folder / image).parent.mkdir(parents=True)
         (folder / image).write_text(image)
 
-    random, texts = np.random.default_rng(0), clean_texts(items["text"], config.features, {})[0]
+    random, texts = np.random.default_rng(0), clean_texts(items["text"], config.features.cleaning, {})[0]
     for description, kind, values in (
         (describe(config.features.image[0], "image", False, []), RandomImages, items["image"]),
         (describe(config.features.text[0], "text", False, []), RandomTexts, texts),

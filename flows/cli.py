@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import typer
 
-from fashion_features.encoders.plugins import search_for_modules
+from fashion_features.embedding.plugins import search_for_modules
 from flows.commands import bench, demo, models, recommend, shop, store
 from storage import UserError
 from storage.files import WriteError

@@ -9,8 +9,8 @@ from threading import Lock
 from typing import Any
 
 from fashion_features.devices import choose_device, count_cores
-from fashion_features.embedding import Spread
-from fashion_features.encoders.config import ComputeConfig
+from fashion_features.embedding.config import ComputeConfig
+from fashion_features.embedding.stage import Spread
 
 PATIENCE = 120  # seconds without a scheduler, or without any worker, before the stage fails
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}  # Dask's default is every interface

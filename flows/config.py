@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 from typing import Self
 
-from fashion_features.encoders.config import ComputeConfig, FeaturesConfig
-from fashion_features.encoders.plugins import search_for_modules
+from fashion_features.embedding.config import ComputeConfig, FeaturesConfig
+from fashion_features.embedding.plugins import search_for_modules
 from fashion_features.sources.config import SourceConfig
 from fashion_features.splits import SplitConfig
 from flows.serving.config import ExportConfig, RetrainConfig

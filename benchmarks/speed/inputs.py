@@ -7,7 +7,7 @@ from PIL import Image
 
 from benchmarks.speed.measure import Setup
 from fashion_features.drawn.garments import HALVES, draw_garment
-from fashion_features.image.decoding import open_photo
+from fashion_features.photos.decoding import open_photo
 from storage import UserError
 from storage.files import file_key
 

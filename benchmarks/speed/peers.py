@@ -15,7 +15,7 @@ from PIL import Image
 from torchvision import transforms
 
 from fashion_features.devices import count_cores
-from fashion_features.encoders.cpu import open_session
+from fashion_features.embedding.runtimes.cpu import open_session
 
 BATCH = 32
 RESNET_PRODUCTS = 4.09e9  # multiplications in ResNet-50's convolutions, for one photo

@@ -6,8 +6,8 @@ from tempfile import mkdtemp
 import numpy as np
 import polars as pl
 
-from fashion_features.embedding import embed
-from fashion_features.encoders.config import ComputeConfig, FeaturesConfig
+from fashion_features.embedding.config import ComputeConfig, FeaturesConfig
+from fashion_features.embedding.stage import embed
 from storage import FeatureStore
 from storage.manifest import Modality, VectorSet
 from storage.shards import VectorReader

@@ -3,7 +3,7 @@
 from benchmarks.speed.inputs import descriptions
 from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
 from benchmarks.speed.stage import Stage
-from fashion_features.encoders.families import BUILT_IN
+from fashion_features.embedding.families import BUILT_IN
 from storage.files import content_key
 
 

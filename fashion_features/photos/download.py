@@ -11,8 +11,8 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from fashion_features.image.decoding import MAX_BYTES
 from fashion_features.photos.addresses import Refused, check_addresses, check_scheme
+from fashion_features.photos.decoding import MAX_BYTES
 
 ATTEMPTS = 3
 REDIRECTS = 5

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 from tqdm import tqdm
 
-from fashion_features.image.decoding import MAX_BYTES
+from fashion_features.photos.decoding import MAX_BYTES
 from fashion_features.photos.found import Found, as_table, file_stamp
 from fashion_features.sources.config import SourceConfig
 from storage.errors import UserError

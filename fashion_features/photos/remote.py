@@ -10,9 +10,9 @@ from functools import partial
 import polars as pl
 from tqdm import tqdm
 
-from fashion_features.image.decoding import BadPhoto, decode_photo
 from fashion_features.photos.addresses import Refused
 from fashion_features.photos.cache import Cache
+from fashion_features.photos.decoding import BadPhoto, decode_photo
 from fashion_features.photos.download import Downloader
 from fashion_features.photos.found import Found, as_table
 from fashion_features.sources.config import SourceConfig

@@ -1,1 +1,1 @@
-"""Texts: cleaning them, and the encoders that turn them into vectors."""
+"""Texts: cleaning them, and splitting them into words."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fashion_features.encoders.config import FeaturesConfig
+from fashion_features.text.config import CleaningConfig
 from fashion_features.text.rules import RULES
 
 MAX_CHARACTERS = 1_000_000  # of a text as it comes, with its markup and any pictures pasted into it
@@ -29,10 +29,9 @@ _CUT = "\x1f"  # stands between sentences; no text holds it once `_INVISIBLE` is
 
 
 def clean_texts(
-    texts: pl.Series, features: FeaturesConfig, state: dict[str, Any]
+    texts: pl.Series, config: CleaningConfig, state: dict[str, Any]
 ) -> tuple[pl.Series, dict[str, Any]]:
     """The cleaned texts, null where nothing is left, and the `state` to pass on the store's next run."""
-    config = features.cleaning
     kept = RULES if config.built_in == "latest" else state.get("rules", RULES)
     rules = {kind: [] for kind in RULES} if config.built_in == "none" else kept
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fashion_features.encoders.config import FeaturesConfig
+from fashion_features.embedding.config import FeaturesConfig
 from fashion_features.sources.config import NEVER
 from flows.config import Config, load_config
 from flows.extraction import extract

@@ -185,7 +185,7 @@ def _stylist(
         raise UserError("name an item with --item ID, or give --photo FILE --photo-slot SLOT")
 
     from fashion_features.embedding import encode_photo
-    from fashion_features.encoders.plugins import search_for_modules
+    from fashion_features.embedding.plugins import search_for_modules
     from fashion_models.recommending.stylist import Photo, Stylist
 
     trained = load(folder, store)

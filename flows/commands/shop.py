@@ -74,7 +74,7 @@ def check(
     export = read_source(
         settings.source, Known(known), Customers(settings.source.key_file, state.get("source", {}))
     )
-    texts, _ = clean_texts(export.items["text"], settings.features, state.get("cleaning", {}))
+    texts, _ = clean_texts(export.items["text"], settings.features.cleaning, state.get("cleaning", {}))
     export = replace(export, items=export.items.with_columns(texts))
     if items:
         sys.stdout.write(as_csv(export.items.select(ITEM_COLUMNS)))

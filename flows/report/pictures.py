@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from fashion_features.image.decoding import open_photo
+from fashion_features.photos.decoding import open_photo
 from storage import Snapshot, UserError
 from storage.files import file_key
 from storage.paths import new_places

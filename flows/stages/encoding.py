@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fashion_features.embedding import embed
+from fashion_features.embedding.stage import embed
 from fashion_features.text.cleaning import clean_texts, refusals
 from flows.cluster import spread_for
 from flows.refresh import Refresh
@@ -52,16 +52,16 @@ def embed_texts(run: Refresh) -> None:
 
 def _cleaned(run: Refresh) -> pl.DataFrame:
     """Each item's `text` and its keys. While the rules hold, only new and changed texts are cleaned."""
-    raw, features, last = run.export.items["text"], run.config.features, run.last_state("cleaning")
-    rules = clean_texts(raw.clear(), features, last)[1]
-    run.state["cleaning"] = {**rules, "config": features.cleaning.model_dump(mode="json")}
+    raw, cleaning, last = run.export.items["text"], run.config.features.cleaning, run.last_state("cleaning")
+    rules = clean_texts(raw.clear(), cleaning, last)[1]
+    run.state["cleaning"] = {**rules, "config": cleaning.model_dump(mode="json")}
     known = run.last_table("items").select("item_id", "raw_text_key", "text", "retired")
     known = known.filter(~pl.col("retired") & (run.state["cleaning"] == last))
 
     today = run.export.items.select("item_id").with_columns(raw_text_key=_text_keys(raw))
     today = today.join(known, on=["item_id", "raw_text_key"], how="left", maintain_order="left")
     new = today["retired"].is_null().arg_true()
-    texts = today["text"].scatter(new, clean_texts(raw.gather(new), features, last)[0])
+    texts = today["text"].scatter(new, clean_texts(raw.gather(new), cleaning, last)[0])
     return today.select("item_id", "raw_text_key").with_columns(text=texts, text_key=_text_keys(texts))
 
 
@@ -109,7 +109,7 @@ def _without_passing_faults(photos: pl.DataFrame, faults: dict[str, str]) -> pl.
     """A photo that was moved or replaced during the run is surveyed afresh by the next."""
     if not faults:
         return photos
-    from fashion_features.image.decoding import UNREACHABLE
+    from fashion_features.photos.decoding import UNREACHABLE
 
     return photos.filter(~pl.col("fault").str.starts_with(UNREACHABLE).fill_null(False))
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import polars as pl
 
 from fashion_features import guards
-from fashion_features.photos import survey_photos
+from fashion_features.photos.survey import survey_photos
 from fashion_features.sources import Export, Known, read_orders_alone, read_source
 from fashion_features.sources.config import SourceConfig
 from fashion_features.sources.export_files import ExportFile

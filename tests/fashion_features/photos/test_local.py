@@ -3,8 +3,9 @@ import os
 import polars as pl
 import pytest
 
-from fashion_features.image.decoding import MAX_BYTES
-from fashion_features.photos import local, survey_photos
+from fashion_features.photos import local
+from fashion_features.photos.decoding import MAX_BYTES
+from fashion_features.photos.survey import survey_photos
 from storage import UserError
 from storage.files import content_key
 from tests.fashion_features.sources.exports import config, read, write

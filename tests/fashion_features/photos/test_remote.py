@@ -4,7 +4,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from fashion_features.photos import download, survey_photos
+from fashion_features.photos import download
+from fashion_features.photos.survey import survey_photos
 from storage.files import content_key
 from tests.fashion_features.photos.server import photo_server, png
 from tests.fashion_features.sources.exports import config

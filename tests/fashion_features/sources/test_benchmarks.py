@@ -4,7 +4,7 @@ from unicodedata import normalize
 import polars as pl
 import pytest
 
-from fashion_features.photos import survey_photos
+from fashion_features.photos.survey import survey_photos
 from storage import UserError
 from storage.files import content_key
 from tests.fashion_features.sources.exports import by_id, causes, config, read, write

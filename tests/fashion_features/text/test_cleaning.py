@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fashion_features.encoders.config import FeaturesConfig
+from fashion_features.embedding.config import FeaturesConfig
 from fashion_features.text.cleaning import KEPT_CHARACTERS, MAX_CHARACTERS, clean_texts, refusals
 from fashion_features.text.words import cut_words
 from tests.shops import drawn_shop
@@ -11,7 +11,7 @@ from tests.shops import drawn_shop
 
 def clean(*texts, state=None, **cleaning):
     features = FeaturesConfig.parse({"cleaning": cleaning}, "fashion.toml")
-    return clean_texts(pl.Series(texts, dtype=pl.String), features, state or {})[0].to_list()
+    return clean_texts(pl.Series(texts, dtype=pl.String), features.cleaning, state or {})[0].to_list()
 
 
 @pytest.mark.parametrize(

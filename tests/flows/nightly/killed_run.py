@@ -9,7 +9,7 @@ import sys
 from itertools import count
 from threading import Timer
 
-from fashion_features import embedding
+from fashion_features.embedding import stage
 from flows.cli import app
 
 store, last_step, delay = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
@@ -29,7 +29,7 @@ def watch(event, arguments):
         Timer(delay, die).start() if delay else die()
 
 
-embedding.SHARD_ROWS = (2, 2)
+stage.SHARD_ROWS = (2, 2)
 sys.addaudithook(watch)
 app(["extract"], standalone_mode=False)
 print(next(steps) - 1)

@@ -6,7 +6,7 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from fashion_features.encoders.config import ComputeConfig
+from fashion_features.embedding.config import ComputeConfig
 from flows.cluster import local_cluster, worker_environments
 from tests.flows.nightly.shop import WATCHED, catalogue, wait_for
 
@@ -14,7 +14,7 @@ from tests.flows.nightly.shop import WATCHED, catalogue, wait_for
 @pytest.fixture
 def alone(shop, probe, monkeypatch):
     """What one process gives."""
-    monkeypatch.setattr("fashion_features.embedding.SHARD_ROWS", (3, 3))
+    monkeypatch.setattr("fashion_features.embedding.stage.SHARD_ROWS", (3, 3))
     shop.configure(image=[WATCHED])
     expected = catalogue(shop.fresh_build())
     for trace in [*probe.glob("loads"), *probe.glob("busy-*")]:
@@ -29,7 +29,7 @@ def busy_workers(probe, run):
 
 
 def test_a_local_cluster_stays_on_loopback_and_gives_the_same_vectors(shop, probe, alone, monkeypatch):
-    monkeypatch.setattr("fashion_features.embedding.SHARD_ROWS", (10, 10))
+    monkeypatch.setattr("fashion_features.embedding.stage.SHARD_ROWS", (10, 10))
     shop.configure("[compute]\nworkers = 2", image=[WATCHED])
     threads = os.environ.get("OMP_NUM_THREADS")
     with ThreadPoolExecutor() as pool:

@@ -1,0 +1,54 @@
+"""This machine's cache of compiled graphs."""
+
+import logging
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from storage.files import sync
+
+if TYPE_CHECKING:
+    from fashion_features.embedding.networks import Network
+
+GRAPH_VERSION = 3  # raise it when the same fingerprint should compile to another graph
+
+log = logging.getLogger(__name__)
+
+
+def cache_folder() -> Path:
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("FASHION_CACHE") or caches / "fashion-compatibility")
+
+
+def cached_graph(fingerprint: str, write: Callable[[Path], object]) -> Path:
+    """The graph's file, which `write` makes on first use. In a folder, as a large graph is many files."""
+    folder = cache_folder() / f"{fingerprint}-{GRAPH_VERSION}"
+    graph = folder / "graph.onnx"
+    if graph.exists():
+        return graph
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not graph.exists():
+            log.info("Compiling the encoder for the CPU, once, into %s", folder)
+            draft = folder.with_suffix(".partial")
+            for leftover in (folder, draft):
+                shutil.rmtree(leftover, ignore_errors=True)
+            draft.mkdir()
+            write(draft / graph.name)
+            for file in draft.iterdir():
+                sync(file)
+            draft.rename(folder)
+    return graph
+
+
+def float_graph(fingerprint: str, build: Callable[[], "Network"]) -> Path:
+    def write(path: Path) -> None:
+        from fashion_features.embedding.runtimes.tracing import trace
+
+        trace(build(), path)
+
+    return cached_graph(fingerprint, write)

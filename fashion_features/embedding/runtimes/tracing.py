@@ -1,0 +1,47 @@
+"""From a torch network to an ONNX graph that is known to give the same vectors."""
+
+import warnings
+from pathlib import Path
+
+import torch
+
+from fashion_features.embedding.networks import Network
+from fashion_features.embedding.runtimes.cpu import CpuRuntime
+
+TOLERANCE = 0.01  # as a share of a vector's length
+
+
+class _Fixed(torch.nn.Module):
+    """States each output's width in the graph, which then tells the scales without being run."""
+
+    def __init__(self, network: Network, scales: list[int]) -> None:
+        super().__init__()
+        self.network, self.scales = network, scales
+
+    def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        parts = self.network(*inputs)
+        return tuple(part.reshape(-1, width) for part, width in zip(parts, self.scales, strict=True))
+
+
+@torch.no_grad()
+def trace(network: Network, path: Path) -> None:
+    # A trace can bake in a shape, so it is checked on inputs of another.
+    trial = network.example(3)
+    expected = network.eval()(*trial)
+    scales = [part.shape[1] for part in expected]
+    outputs = [f"scale{number}" for number in range(len(scales))]
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            _Fixed(network, scales).eval(),
+            network.example(2),
+            str(path),
+            input_names=list(network.axes),
+            output_names=outputs,
+            dynamic_axes=network.axes | {name: {0: "batch"} for name in outputs},
+            opset_version=20,
+            dynamo=False,  # the tracer takes seconds, and needs no further package
+        )
+    found = torch.from_numpy(CpuRuntime(path)(*(tensor.numpy() for tensor in trial))).split(scales, dim=1)
+    for ours, theirs in zip(found, expected, strict=True):
+        if not ((ours - theirs).norm(dim=1) <= TOLERANCE * theirs.norm(dim=1)).all():
+            raise ValueError("compiled for the CPU, it gives other vectors than in torch")

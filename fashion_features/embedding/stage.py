@@ -1,0 +1,123 @@
+"""The image and text stages: encode what the store lacks, shard by shard."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from tqdm import tqdm
+
+from fashion_features.embedding.assets import with_asset
+from fashion_features.embedding.config import ComputeConfig, FeaturesConfig
+from fashion_features.embedding.description import Description, describe
+from fashion_features.embedding.jobs import Done, Job, encode_shard, encode_shards
+from storage.files import file_key
+from storage.manifest import Modality, VectorSet
+from storage.shards import read_keys
+from storage.writer import StoreWriter
+
+# A shard holds a 32nd of the work, within these bounds: a kill loses little, and files stay few.
+SHARD_ROWS = (128, 4096)
+FEWEST_TEXTS = 512  # in a shard: they are quick, and a batch wants several of one length
+
+Spread = Callable[[Callable[[Job], Done], Sequence[Job]], Iterable[Done]]
+
+
+@dataclass(frozen=True)
+class Embedded:
+    vectors: list[VectorSet]
+    encoded: int  # distinct inputs that went through an encoder
+    faults: dict[str, str]  # why a key has no vector
+
+
+def embed(
+    writer: StoreWriter,
+    modality: Modality,
+    inputs: pl.DataFrame,
+    features: FeaturesConfig,
+    compute: ComputeConfig,
+    previous: Sequence[VectorSet],
+    spread: Spread = map,
+) -> Embedded:
+    """Give each of the distinct `inputs` (`key`, and as `value` a photo's path or a text) its vectors.
+
+    `spread` runs the jobs, in any order and anywhere. With nothing missing, no encoder is loaded.
+    """
+    previous = [stored for stored in previous if stored.modality == modality]
+    earlier = [Description.parse(stored.description, writer.root) for stored in previous]
+    configs = getattr(features, modality)
+    # All first, so that a model that can't be had stops the run before hours go into another.
+    descriptions = [describe(config, modality, compute.precision == "int8", earlier) for config in configs]
+    sets: list[VectorSet] = []
+    encoded: set[str] = set()
+    faults: dict[str, str] = {}
+    for config, description in zip(configs, descriptions, strict=True):
+        description = with_asset(description, inputs, writer)
+        old = next((stored for stored in previous if stored.fingerprint == description.fingerprint), None)
+        shards = writer.usable_shards(description.fingerprint, old.shards if old else ())
+        known = [pl.Series(list(faults), dtype=pl.String), *(read_keys(writer.root / s) for s in shards)]
+        missing = inputs.join(pl.concat(known).to_frame("key"), on="key", how="anti")
+        device = "cpu" if description.is_for_cpu else compute.device
+        scales = old.scales if old else None
+        for done in _run(_jobs(description, writer.root, device, missing), config.name, spread):
+            shards += [done.shard] if done.shard else []
+            scales = done.scales
+            encoded.update(done.keys)
+            faults |= done.faults
+        sets.append(
+            VectorSet(
+                name=config.name,
+                modality=modality,
+                fingerprint=description.fingerprint,
+                description=description.model_dump(mode="json"),
+                scales=scales or _scales(description, writer.root, device),
+                shards=tuple(dict.fromkeys(shards)),
+                assets=(description.asset,) if description.asset else (),
+            )
+        )
+    _confirm(faults, inputs)
+    return Embedded(sets, len(encoded), faults)
+
+
+def _jobs(description: Description, root: Path, device: str, missing: pl.DataFrame) -> list[Job]:
+    # Photos in their order on disk. Texts by length, for little padding.
+    order, rows = pl.col("value"), len(missing) // 32
+    if description.modality == "text":
+        order, rows = order.str.len_bytes(), max(rows, FEWEST_TEXTS)
+    parts = missing.sort(order, "key").iter_slices(int(np.clip(rows, *SHARD_ROWS)))
+    return [Job(description, root, device, part["key"].to_list(), part["value"].to_list()) for part in parts]
+
+
+def _run(jobs: list[Job], name: str, spread: Spread) -> Iterator[Done]:
+    if not jobs:
+        return
+    unit = " photos" if jobs[0].description.modality == "image" else " texts"
+    pause = 0.5 if sys.stderr.isatty() else 30  # seconds between updates: a log keeps them all
+    with tqdm(
+        desc=name, total=sum(len(job.keys) for job in jobs), unit=unit, mininterval=pause, maxinterval=60
+    ) as bar:
+        if spread is map:
+            yield from encode_shards(jobs, bar.update)
+            return
+        for done in spread(encode_shard, jobs):
+            bar.update(len(done.keys) + len(done.faults))
+            yield done
+
+
+def _scales(description: Description, root: Path, device: str) -> tuple[int, ...]:
+    from fashion_features.embedding.loader import load_encoder
+
+    return load_encoder(description, root, device).scales
+
+
+def _confirm(faults: dict[str, str], inputs: pl.DataFrame) -> None:
+    """A fault is remembered until the photo changes, so it must lie in the photo, not in the way to it."""
+    if not faults:
+        return
+    from fashion_features.photos.decoding import UNREACHABLE
+
+    for key, path in inputs.filter(pl.col("key").is_in(list(faults))).select("key", "value").iter_rows():
+        if faults[key].startswith(UNREACHABLE) and Path(path).is_file() and file_key(Path(path)) == key:
+            raise OSError(f"{path}: {faults[key]}, for the process that encodes it. Do all workers see it?")

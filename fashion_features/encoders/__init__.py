@@ -1,1 +1,0 @@
-"""What photo and text encoders share: their settings, identity, weights and runtimes."""

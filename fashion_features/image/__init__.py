@@ -1,1 +1,0 @@
-"""Photos: decoding them, and the encoders that turn them into vectors."""
