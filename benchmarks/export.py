@@ -14,9 +14,9 @@ import typer
 from benchmarks.multiplied import multiply_store
 from benchmarks.processes import FASHION, measure
 from fashion_models import load
-from fashion_models.metrics import Figure, mean_figure
+from fashion_models.evaluation.metrics import Estimate, mean_estimate
 from fashion_models.recommending.stylist import Stylist
-from fashion_models.trained import TrainedModel
+from fashion_models.training.trained import TrainedModel
 
 
 def main(
@@ -41,7 +41,7 @@ def main(
         print(f"| {size:,} | {summary['rows']:,} | {costs} | {kept} | {summary['kept']:.3f} |", flush=True)
 
 
-def exactness(trained: TrainedModel, export: Path, checked: int) -> Figure:
+def exactness(trained: TrainedModel, export: Path, checked: int) -> Estimate:
     """Against `recommend`, which scores every candidate."""
     asked = pl.scan_parquet(export).filter(rank=1).select("item_id", "slot").collect().sample(checked, seed=0)
     lists = pl.scan_parquet(export).join(asked.lazy(), on=["item_id", "slot"]).collect()
@@ -49,7 +49,7 @@ def exactness(trained: TrainedModel, export: Path, checked: int) -> Figure:
     for (item, slot), found in lists.group_by("item_id", "slot"):
         exact = ids.gather(Stylist(trained, item).answer(slot, 10)["row"])
         shares.append(exact.is_in(found["recommended_id"].implode()).mean())
-    return mean_figure(np.array(shares))
+    return mean_estimate(np.array(shares))
 
 
 if __name__ == "__main__":

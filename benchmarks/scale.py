@@ -13,7 +13,7 @@ import typer
 
 from benchmarks.large_set import draw_tables, draw_vectors
 from benchmarks.processes import FASHION, Cost, measure
-from fashion_models.folder import read_card
+from fashion_models.training.folder import read_card
 
 PARTS = ("tables", "refresh", "deepfmp", "cmfn")
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fashion_models.trained import TrainedModel
+    from fashion_models.training.trained import TrainedModel
 
 __all__ = ["load"]
 
 
 def load(folder: str | Path, store: str | Path | None = None, device: str = "auto") -> "TrainedModel":
     """A trained model, against the current snapshot of its own store or of `store`."""
-    from fashion_models.trained import TrainedModel  # only now, since torch takes seconds
+    from fashion_models.training.trained import TrainedModel  # only now, since torch takes seconds
 
     return TrainedModel.load(folder, store, device)

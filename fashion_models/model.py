@@ -1,46 +1,52 @@
 """What a model and its task owe to the training loop and the commands."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from typing import Any, ClassVar, get_origin
 
 import numpy as np
 import polars as pl
 import torch
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 from torch import nn
 
 from fashion_models.catalogue import Catalogue
-from fashion_models.metrics import Figure
-from fashion_models.settings import Settings
+from fashion_models.evaluation.metrics import Estimate
+from fashion_models.queries import Scorer
+from storage.records import Record
 from storage.schemas import Part
 
-Facts = dict[
-    str, Any
-]  # JSON: what a model takes from the training data before its weights, such as vocabularies
+# JSON: what a model takes from the training data before its weights, such as vocabularies
+Facts = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Queries:
-    """Outfits to score."""
+class Settings(Record):
+    """A model's own settings extend these. The defaults are its default preset."""
 
-    items: np.ndarray  # one line an outfit: rows of the catalogue in any order, filled up with -1
-    users: pl.Series | None = None  # as the store calls them; null for nobody in particular
-    times: pl.Series | None = None  # the moments of asking; null for just after the last order or change
-    names: pl.Series | None = None  # what a message calls each outfit
+    model_config = ConfigDict(allow_inf_nan=False)
 
-    def name(self, line: int) -> str:
-        return f"outfit {line + 1 if self.names is None else self.names[int(line)]!r}"
+    image: str | None = None  # an encoder's name; left out, the store's first; "none" for no photos
+    text: str | None = None
+    epochs: int = Field(default=30, ge=1)  # at most
+    patience: int = Field(default=5, ge=1)  # epochs without a better validation figure before training stops
+    batch_size: int = Field(default=256, ge=1)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    halve_every: int | None = Field(default=None, ge=1)  # epochs between halvings of the learning rate
+    weight_decay: float = Field(default=0.0, ge=0)  # decoupled, as in AdamW
+    averaging: float = Field(default=0.0, ge=0)  # span, in epochs, of the weights' moving average; 0 is off
 
-
-Scorer = Callable[[Queries], np.ndarray]  # one score an outfit; higher is better
+    @field_validator("*", mode="before")
+    @classmethod
+    def _split_lists(cls, value: Any, info: ValidationInfo) -> Any:
+        is_list = get_origin(cls.model_fields[str(info.field_name)].annotation) in (tuple, list)
+        return str(value).split(",") if is_list and isinstance(value, str | int | float) else value
 
 
 class Task(ABC):
     """One split of a store as a family of models learns from it and is examined on it."""
 
     goal: ClassVar[tuple[str, ...]]  # early stopping follows the mean of these validation figures
-    yardstick: ClassVar[str]  # the simple model whose figures are printed beside a trained one's
+    baseline: ClassVar[str]  # the simple model whose figures are printed beside a trained one's
 
     def __init__(self, catalogue: Catalogue, split: str, settings: Any, refit: bool = False) -> None:
         """With `refit`, the validation and test parts are training data too."""
@@ -55,7 +61,7 @@ class Task(ABC):
 
     @staticmethod
     @abstractmethod
-    def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Figure]: ...
+    def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Estimate]: ...
 
 
 class Model(nn.Module, ABC):

@@ -1,7 +1,9 @@
-"""Reading the outfits and users that a caller asks about, with the code that reads the shop's files."""
+"""The outfits and users that a caller asks about. They are read with the code that reads the shop's files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from fashion_features.sources.config import Spelling
@@ -12,6 +14,22 @@ from storage import Snapshot, UserError
 from storage.schemas import TEXTS
 
 Lines = pl.DataFrame | Iterable[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Outfits to score."""
+
+    items: np.ndarray  # one line an outfit: rows of the catalogue in any order, filled up with -1
+    users: pl.Series | None = None  # as the store calls them; null for nobody in particular
+    times: pl.Series | None = None  # the moments of asking; null for just after the last order or change
+    names: pl.Series | None = None  # what a message calls each outfit
+
+    def name(self, line: int) -> str:
+        return f"outfit {line + 1 if self.names is None else self.names[int(line)]!r}"
+
+
+Scorer = Callable[[Queries], np.ndarray]  # one score an outfit; higher is better
 
 
 def read_outfits(lines: Lines, snapshot: Snapshot) -> pl.DataFrame:

@@ -1,14 +1,9 @@
-"""Finding a model by its name or import path, and its settings by preset."""
+"""Finding a model by its name or import path."""
 
-from collections.abc import Mapping
 from pkgutil import resolve_name
-from typing import Any
 
 from fashion_models.model import Model
-from fashion_models.settings import Settings
 from storage.errors import UserError, unknown
-
-DEFAULT_PRESET = "default"
 
 MODELS = {
     "deepfmp": "fashion_models.deepfmp.model:DeepFMP",
@@ -40,11 +35,3 @@ def find_model(name: str) -> type[Model]:
     if not (isinstance(found, type) and issubclass(found, Model)):
         raise UserError(f"{name} is no subclass of fashion_models.model.Model")
     return found
-
-
-def make_settings(name: str, preset: str, changes: Mapping[str, Any]) -> Settings:
-    model = find_model(name)
-    presets = {DEFAULT_PRESET: {}, **model.presets}
-    if preset not in presets:
-        raise UserError(f"{name}: {unknown('preset', preset, presets)}")
-    return model.settings_type.parse({**presets[preset], **changes}, f"settings of {name}")

@@ -14,7 +14,7 @@ from storage import UserError
 from storage.paths import LocalPath
 from storage.records import Record
 
-CARD = "model.json"  # as in fashion_models.folder, whose import costs a quiet night several seconds
+CARD = "model.json"  # as in fashion_models.training.folder, whose import costs a quiet night several seconds
 
 
 class Config(Record):

@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure as Picture
 from matplotlib.ticker import MaxNLocator
 
-from fashion_models.folder import Card
+from fashion_models.training.folder import Card
 from flows.results import title
 from storage.files import write_atomically
 

@@ -12,7 +12,7 @@ from fashion_models.queries import time_spelling
 from storage import Snapshot, UserError
 
 if TYPE_CHECKING:
-    from fashion_models.trained import TrainedModel
+    from fashion_models.training.trained import TrainedModel
 
 COLUMNS = {
     "outfit": Column(("outfit", "outfit_id"), required=True),

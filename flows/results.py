@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fashion_models.folder import Card
-from fashion_models.metrics import Figure
+from fashion_models.evaluation.metrics import Estimate
+from fashion_models.training.folder import Card
 
 TITLES = {"auc": "AUC", "auc_swapped": "AUC, one item swapped", "fitb": "Fill in the blank"}
 
@@ -24,8 +24,8 @@ def encoder_names(card: Card) -> str:
     return " + ".join(encoder.name for encoder in card.encoders) or "no encoders"
 
 
-def describe_results(card: Card, figures: Mapping[str, Figure]) -> str:
-    others = {name: rival for name, rival in card.yardstick.items() if name != card.model}
+def describe_results(card: Card, figures: Mapping[str, Estimate]) -> str:
+    others = {name: rival for name, rival in card.baselines.items() if name != card.model}
     rows = [
         [
             title(name),
@@ -45,9 +45,9 @@ def describe_results(card: Card, figures: Mapping[str, Figure]) -> str:
     return f"{heading}\n\n{table}{note}"
 
 
-def results_as_json(card: Card, figures: Mapping[str, Figure]) -> dict[str, Any]:
+def results_as_json(card: Card, figures: Mapping[str, Estimate]) -> dict[str, Any]:
     return {
-        **card.model_dump(mode="json", include={"model", "preset", "split", "seed", "refit", "yardstick"}),
+        **card.model_dump(mode="json", include={"model", "preset", "split", "seed", "refit", "baselines"}),
         "encoders": {encoder.modality: encoder.name for encoder in card.encoders},
         "test": {name: figure.model_dump() for name, figure in figures.items()},
     }

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from fashion_models import load, training
+from fashion_models import load
+from fashion_models.training import trainer
 from flows.cli import app
 from tests.shops import Shop, drawn_shop
 
@@ -37,9 +38,9 @@ class TrainedShop(Shop):
         return self.folder / name
 
     def train(self, name, refit=False, **changes):
-        trained = training.train(name, self.snapshot(), changes=SMALL.get(name, {}) | changes)
-        trained = training.with_yardstick(trained)
-        (training.refit(trained) if refit else trained).save(self.model(name))
+        trained = trainer.train(name, self.snapshot(), changes=SMALL.get(name, {}) | changes)
+        trained = trainer.with_baseline(trained)
+        (trainer.refit(trained) if refit else trained).save(self.model(name))
         return self.model(name)
 
     def load(self, name):

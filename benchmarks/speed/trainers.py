@@ -14,9 +14,10 @@ from fashion_features.devices import choose_device, describe_device
 from fashion_features.drawn.shop import draw_shop
 from fashion_models.catalogue import Catalogue
 from fashion_models.cmfn import scan
-from fashion_models.loop import WeightAverage, make_optimizer, step, train_epoch
-from fashion_models.registry import find_model, make_settings
-from fashion_models.training import build
+from fashion_models.registry import find_model
+from fashion_models.training.loop import WeightAverage, make_optimizer, step, train_epoch
+from fashion_models.training.settings import make_settings
+from fashion_models.training.trainer import build
 from storage import FeatureStore, Snapshot
 
 PEER_BATCH = 16  # outfits: with a backbone at every step, one such step takes seconds

@@ -7,12 +7,13 @@ from pydantic import PositiveInt
 
 from fashion_features.price.sales import Sales
 from fashion_models.catalogue import Catalogue
-from fashion_models.model import Facts, Model, Scorer
+from fashion_models.model import Facts, Model
+from fashion_models.pairs.events import Events, events_of
 from fashion_models.pairs.lists import Lists
-from fashion_models.pairs.past import Past, past_of
 from fashion_models.pairs.scoring import score_outfits
 from fashion_models.pairs.settings import PairSettings
 from fashion_models.pairs.task import PairTask
+from fashion_models.queries import Scorer
 
 
 class RecentSalesSettings(PairSettings):
@@ -27,12 +28,12 @@ class RecentSales(Model):
     def learn_facts(cls, task: PairTask) -> Facts:
         return {"split": task.split, "protocol": task.settings.protocol}
 
-    def past(self, catalogue: Catalogue) -> Past:
-        return past_of(catalogue, self.facts["split"], self.settings.pieces, self.facts.get("protocol"))
+    def events(self, catalogue: Catalogue) -> Events:
+        return events_of(catalogue, self.facts["split"], self.settings.pieces, self.facts.get("protocol"))
 
     def scorer(self, catalogue: Catalogue) -> Scorer:
-        past = self.past(catalogue)
-        sales = {side: Sales(sold.rows, sold.times) for side, sold in past.purchases.items()}
+        events = self.events(catalogue)
+        sales = {side: Sales(sold.rows, sold.times) for side, sold in events.purchases.items()}
 
         def score_lists(lists: Lists) -> np.ndarray:
             top, bottom = (
@@ -41,4 +42,4 @@ class RecentSales(Model):
             )
             return (top + bottom)[..., 0]
 
-        return partial(score_outfits, past=past, score_lists=score_lists)
+        return partial(score_outfits, events=events, score_lists=score_lists)

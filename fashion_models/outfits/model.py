@@ -13,12 +13,12 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from fashion_models.catalogue import Catalogue
-from fashion_models.model import Facts, Model, Scorer
+from fashion_models.model import Facts, Model, Settings
 from fashion_models.outfits.items import Codes, ItemReader, Items, Standardiser
 from fashion_models.outfits.sampling import Replacements
 from fashion_models.outfits.scorer import OutfitScorer
 from fashion_models.outfits.task import OutfitTask
-from fashion_models.settings import Settings
+from fashion_models.queries import Scorer
 from fashion_models.vocabulary import learn_vocabulary
 from storage import UserError
 

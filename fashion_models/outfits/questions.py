@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from fashion_models.catalogue import Catalogue
-from fashion_models.metrics import Figure, auc, mean_figure, recall
-from fashion_models.model import Queries, Scorer
+from fashion_models.evaluation.metrics import Estimate, auc, mean_estimate, recall
 from fashion_models.outfits.sampling import Replacements
+from fashion_models.queries import Queries, Scorer
 from storage.schemas import COUNT, TEXT, TEXTS
 
 SCHEMA = pl.Schema({"kind": TEXT, "items": TEXTS, "answers": TEXTS, "label": COUNT})
@@ -33,7 +33,7 @@ def draw_questions(kind: str, outfits: np.ndarray, groups: np.ndarray, ids: pl.S
     return pl.DataFrame({"items": items, "label": labels}).with_columns(kind=pl.lit(kind), answers=None)
 
 
-def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Figure]:
+def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Estimate]:
     figures = {}
     for kind, name in (("compatibility", "auc"), ("blank", "fitb"), ("swapped", "auc_swapped")):
         asked = questions.filter(kind=kind)
@@ -57,13 +57,15 @@ def answer_scores(scorer: Scorer, catalogue: Catalogue, blanks: pl.DataFrame) ->
     return scores
 
 
-def _fill_in_the_blank(scorer: Scorer, catalogue: Catalogue, blanks: pl.DataFrame) -> Figure:
+def _fill_in_the_blank(scorer: Scorer, catalogue: Catalogue, blanks: pl.DataFrame) -> Estimate:
     scores = answer_scores(scorer, catalogue, blanks)
     is_wrong = np.arange(scores.shape[1]) != blanks["label"].to_numpy()[:, None]
     right_first = np.take_along_axis(scores, is_wrong.argsort(1, kind="stable"), 1)
     whole = pl.concat_list("items", pl.col("answers").list.get(pl.col("label")))
     outfit = blanks.select(whole.list.sort().list.join("\0").rank("dense")).to_series().to_numpy()
-    return mean_figure(recall(right_first, 1), outfit, chance=float(np.mean(1 / (~np.isnan(scores)).sum(1))))
+    return mean_estimate(
+        recall(right_first, 1), outfit, chance=float(np.mean(1 / (~np.isnan(scores)).sum(1)))
+    )
 
 
 def _draw_blanks(

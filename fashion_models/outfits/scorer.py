@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fashion_models.model import Queries
 from fashion_models.outfits.items import Codes, ItemReader, Items
+from fashion_models.queries import Queries
 from storage import UserError
 
 MAX_ITEMS = 100  # in an outfit, whose pairs grow with the square

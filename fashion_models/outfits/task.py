@@ -6,16 +6,17 @@ import numpy as np
 import polars as pl
 
 from fashion_models.catalogue import Catalogue
-from fashion_models.metrics import Figure
-from fashion_models.model import Scorer, Task
+from fashion_models.evaluation.metrics import Estimate
+from fashion_models.model import Task
 from fashion_models.outfits.questions import KINDS, SCHEMA, draw_questions, measure
+from fashion_models.queries import Scorer
 from storage import UserError
 from storage.schemas import PARTS, Part, conform
 
 
 class OutfitTask(Task):
     goal = ("auc", "fitb")
-    yardstick = "co-occurrence"
+    baseline = "co-occurrence"
 
     @cached_property
     def training(self) -> np.ndarray:
@@ -50,7 +51,7 @@ class OutfitTask(Task):
         return pl.concat(conform(questions, SCHEMA) for questions in kinds)
 
     @staticmethod
-    def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Figure]:
+    def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Estimate]:
         return measure(scorer, catalogue, questions)
 
     def _outfits(self, parts: tuple[Part, ...]) -> np.ndarray:

@@ -5,10 +5,10 @@ import polars as pl
 from tqdm import tqdm
 
 from fashion_features.price.timeline import codes, distinct, moments
+from fashion_models.pairs.events import SIDES
 from fashion_models.pairs.inputs import Described, Inputs
 from fashion_models.pairs.lists import Lists, Side
 from fashion_models.pairs.negatives import draw_wrong
-from fashion_models.pairs.past import SIDES
 from fashion_models.pairs.settings import LearnerSettings
 
 _LISTS_AT_ONCE = 1024
@@ -18,14 +18,14 @@ def training_lists(
     inputs: Inputs, pairs: pl.DataFrame, settings: LearnerSettings, rng: np.random.Generator
 ) -> list[Described]:
     """Each pair among wrong bottoms, and each among wrong tops."""
-    users, times = inputs.past.user_codes(pairs["user_id"], len(pairs)), moments(pairs["time"])
+    users, times = inputs.events.user_codes(pairs["user_id"], len(pairs)), moments(pairs["time"])
     outfits = codes(pairs["outfit_id"], distinct(pairs["outfit_id"]))
     right = {side: pairs[side].to_numpy() for side in SIDES}
     described = []
     for varied, count in ("bottom", settings.wrong_bottoms), ("top", settings.wrong_tops):
         if count:
             wrong = draw_wrong(
-                inputs.past, varied, outfits, right[varied], times, count, settings.recent_share, rng
+                inputs.events, varied, outfits, right[varied], times, count, settings.recent_share, rng
             )
             rows = {
                 side: np.column_stack([right[side], wrong] if side == varied else [right[side]])

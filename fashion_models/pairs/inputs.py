@@ -12,11 +12,11 @@ from fashion_features.price.features import FEATURES
 from fashion_features.price.timeline import UNKNOWN
 from fashion_models.catalogue import MODALITIES, Catalogue
 from fashion_models.model import Facts
+from fashion_models.pairs.events import SIDES, Events
 from fashion_models.pairs.lists import Lists
-from fashion_models.pairs.past import SIDES, Past
+from fashion_models.pairs.pca import PCA
 from fashion_models.pairs.settings import LearnerSettings
 from fashion_models.pairs.signals import SIGNALS, PriceGaps, Signal
-from fashion_models.pairs.sketch import Sketch
 from fashion_models.vocabulary import look_up
 from storage.manifest import Modality
 
@@ -67,19 +67,19 @@ class Inputs:
     def __init__(
         self,
         catalogue: Catalogue,
-        past: Past,
+        events: Events,
         settings: LearnerSettings,
         facts: Facts,
-        sketches: Mapping[str, Sketch],
+        sketches: Mapping[str, PCA],
     ) -> None:
-        self.catalogue, self.past = catalogue, past
+        self.catalogue, self.events = catalogue, events
         self._settings, self._edges = settings, facts["edges"]
         self._widths = facts["widths"]
-        worn = np.flatnonzero(past.is_side["top"] | past.is_side["bottom"])
+        worn = np.flatnonzero(events.is_side["top"] | events.is_side["bottom"])
         self._sketches = {kind: sketch.table(catalogue, worn) for kind, sketch in sketches.items()}
-        self._signals = [signal(past, self._sketches) for signal in signal_types(settings)]
+        self._signals = [signal(events, self._sketches) for signal in signal_types(settings)]
         items = _numbered(catalogue.items.select(ITEM_FIELDS), facts["vocabularies"])
-        users = _numbered(past.users.to_frame("user_id"), facts["vocabularies"])
+        users = _numbered(events.users.to_frame("user_id"), facts["vocabularies"])
         self._ids = {"user": users, "top": items, "bottom": items, "pair": np.zeros((1, 0), np.int64)}
 
     def describe(self, lists: Lists) -> Described:
@@ -93,7 +93,9 @@ class Inputs:
         described: Described = {}
         prices = {}
         if self._settings.price:
-            prices = self.past.prices.of_pairs(lists.users, lists.top.price, lists.bottom.price, lists.times)
+            prices = self.events.prices.of_pairs(
+                lists.users, lists.top.price, lists.bottom.price, lists.times
+            )
         for group in GROUPS:
             bins = [to_bins(prices[name], self._edges[name]) for name in bin_names(self._settings, group)]
             signals = [column for signal in self._signals for column in signal.of(group, lists)]

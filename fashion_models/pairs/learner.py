@@ -12,8 +12,9 @@ from torch import nn
 
 from fashion_features.price.tables import training_edges
 from fashion_models.catalogue import MODALITIES, Catalogue
-from fashion_models.model import Facts, Model, Scorer
-from fashion_models.pairs import sketch
+from fashion_models.model import Facts, Model
+from fashion_models.pairs import pca
+from fashion_models.pairs.events import Events, events_of
 from fashion_models.pairs.examples import training_lists
 from fashion_models.pairs.fields import look_up_rows
 from fashion_models.pairs.inputs import (
@@ -28,10 +29,10 @@ from fashion_models.pairs.inputs import (
 )
 from fashion_models.pairs.lists import Lists
 from fashion_models.pairs.losses import LOSSES
-from fashion_models.pairs.past import Past, past_of
 from fashion_models.pairs.scoring import score_outfits
 from fashion_models.pairs.settings import LearnerSettings
 from fashion_models.pairs.task import PairTask
+from fashion_models.queries import Scorer
 from fashion_models.vocabulary import learn_vocabulary
 
 FEWEST_STEPS = 40  # of an epoch: a small shop gets smaller batches
@@ -49,7 +50,7 @@ class PairLearner(Model):
         super().__init__(settings, facts)
         sketched = MODALITIES if settings.sketched or settings.signals else ()
         self.sketches = nn.ModuleDict(
-            {kind: sketch.Sketch(kind, facts["stored_widths"][kind]) for kind in sketched}
+            {kind: pca.PCA(kind, facts["stored_widths"][kind]) for kind in sketched}
         )
         self.standards = nn.ModuleDict(
             {group: Standard(count) for group, count in signal_counts(settings).items()}
@@ -75,12 +76,12 @@ class PairLearner(Model):
             "split": task.split,
             "protocol": settings.protocol,
             "stored_widths": {kind: catalogue.width(kind) for kind in MODALITIES},
-            "widths": dict.fromkeys(MODALITIES, sketch.WIDTH) if settings.sketched else last_stages,
+            "widths": dict.fromkeys(MODALITIES, pca.WIDTH) if settings.sketched else last_stages,
             "vocabularies": {
                 column.name: learn_vocabulary(column, settings.min_count)
                 for column in (pairs["user_id"], *worn)
             },
-            "edges": training_edges(task.past.prices, task.training_pairs) if settings.price else {},
+            "edges": training_edges(task.events.prices, task.training_pairs) if settings.price else {},
         }
 
     def start(self, task: PairTask) -> None:
@@ -92,13 +93,13 @@ class PairLearner(Model):
         for group in GROUPS:
             self.standards[group].fit([described[group, "signals"] for described in self._training])
 
-    def past(self, catalogue: Catalogue) -> Past:
-        return past_of(catalogue, self.facts["split"], self.settings.pieces, self.facts.get("protocol"))
+    def events(self, catalogue: Catalogue) -> Events:
+        return events_of(catalogue, self.facts["split"], self.settings.pieces, self.facts.get("protocol"))
 
     def inputs(self, catalogue: Catalogue) -> Inputs:
         """They depend on no learned weight, so they outlive an epoch."""
         if self._inputs is None or self._inputs.catalogue is not catalogue:
-            self._inputs = Inputs(catalogue, self.past(catalogue), self.settings, self.facts, self.sketches)
+            self._inputs = Inputs(catalogue, self.events(catalogue), self.settings, self.facts, self.sketches)
         return self._inputs
 
     def batches(self, task: PairTask, rng: np.random.Generator) -> Iterator[Batch]:
@@ -124,7 +125,7 @@ class PairLearner(Model):
         def score_lists(lists: Lists) -> np.ndarray:
             return self(inputs.batch([inputs.describe(lists)], slice(None), self.device))[0].cpu().numpy()
 
-        return partial(score_outfits, past=inputs.past, score_lists=score_lists)
+        return partial(score_outfits, events=inputs.events, score_lists=score_lists)
 
     def _score_block(self, block: Block, encoded: dict[str, torch.Tensor]) -> torch.Tensor:
         groups = {}

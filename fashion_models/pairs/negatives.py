@@ -8,7 +8,7 @@ import numpy as np
 
 from fashion_features.price.sales import day_length
 from fashion_features.price.timeline import joint
-from fashion_models.pairs.past import Past
+from fashion_models.pairs.events import Events
 
 RECENT_DAYS = 3
 FEWEST_SALES = 1500  # a quiet shop's "recent" reaches back this far
@@ -16,7 +16,7 @@ _TRIES = 4  # then a draw stands, so that a buyer of everything can't hang the s
 
 
 def draw_wrong(
-    past: Past,
+    events: Events,
     side: str,
     outfits: np.ndarray,
     right: np.ndarray,
@@ -26,26 +26,26 @@ def draw_wrong(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """(pair, count) rows of one side, avoiding the `right` rows of each pair's own outfit."""
-    pools = _Pools(past, side, times)
+    pools = _Pools(events, side, times)
     lines = np.repeat(np.arange(len(times)), count)
     recent = rng.random(len(lines)) < recent_share
-    taken = joint(outfits, right, len(past.items))
+    taken = joint(outfits, right, len(events.items))
     wrong = np.empty(len(lines), np.int64)
     todo = np.arange(len(lines))
     for attempt in range(_TRIES):
         wrong[todo] = pools.draw(lines[todo], recent[todo] & (attempt < _TRIES // 2), rng)
-        todo = todo[np.isin(joint(outfits[lines[todo]], wrong[todo], len(past.items)), taken)]
+        todo = todo[np.isin(joint(outfits[lines[todo]], wrong[todo], len(events.items)), taken)]
     return wrong.reshape(len(times), count)
 
 
 class _Pools:
     """For each time, two stretches of one array: the items that had arrived, and those that had just sold."""
 
-    def __init__(self, past: Past, side: str, times: np.ndarray) -> None:
-        arrived, since = past.arrivals(side)
+    def __init__(self, events: Events, side: str, times: np.ndarray) -> None:
+        arrived, since = events.arrivals(side)
         self._arrived = np.searchsorted(since, np.maximum(times, since[0] + 1))
         mornings, day = np.unique(times - times % day_length(times), return_inverse=True)
-        sellers = [_just_sold(past, side, morning) for morning in mornings]
+        sellers = [_just_sold(events, side, morning) for morning in mornings]
         sizes = np.array([len(rows) for rows in sellers])
         self._rows = np.concatenate([arrived, *sellers])
         self._start, self._size = (len(arrived) + sizes.cumsum() - sizes)[day], sizes[day]
@@ -56,13 +56,13 @@ class _Pools:
         return self._rows[recent * self._start[lines] + rng.integers(sizes)]
 
 
-def _just_sold(past: Past, side: str, morning: np.ndarray) -> np.ndarray:
+def _just_sold(events: Events, side: str, morning: np.ndarray) -> np.ndarray:
     """The distinct items of the last days of sales before `morning`, in the order of their ids."""
-    sales = past.purchases[side]
+    sales = events.purchases[side]
     stop = np.searchsorted(sales.times, morning)
     if not stop:
         return np.empty(0, np.int64)
     last = sales.times[stop - 1]
     start = np.searchsorted(sales.times, last - RECENT_DAYS * day_length(last), side="right")
     rows = sales.rows[max(0, min(start, stop - FEWEST_SALES)) : stop]
-    return rows[np.unique(past.traits["item"][rows], return_index=True)[1]]
+    return rows[np.unique(events.traits["item"][rows], return_index=True)[1]]

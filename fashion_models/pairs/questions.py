@@ -9,8 +9,8 @@ from scipy.special import log_softmax
 
 from fashion_features.price.timeline import UNKNOWN, codes, distinct
 from fashion_models.catalogue import Catalogue
-from fashion_models.metrics import Figure, auc, list_auc, mean_figure, ndcg, recall
-from fashion_models.model import Queries, Scorer
+from fashion_models.evaluation.metrics import Estimate, auc, list_auc, mean_estimate, ndcg, recall
+from fashion_models.queries import Queries, Scorer
 
 LISTS_AT_ONCE = 2048  # all of IQON3000's test lists together would take 0.7 GB
 
@@ -34,7 +34,7 @@ def draw_others(
     return pl.Series(drawn, dtype=pl.List(pl.String))
 
 
-def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Figure]:
+def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Estimate]:
     """Ranking figures within each list; or, where tops are replaced too, protocol A's AUC over all pairs."""
     bottoms = catalogue.padded_rows(questions.select(pl.concat_list("bottom", "other_bottoms")).to_series())
     tops = catalogue.rows(questions["top"])[:, None]
@@ -47,11 +47,11 @@ def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> di
     groups = np.where(users == UNKNOWN, -1 - np.arange(len(users)), users)
     constant = np.where(np.isnan(scores), np.nan, 0.0)
     figures = {
-        name: mean_figure(metric(scores), groups, chance=float(metric(constant).mean()))
+        name: mean_estimate(metric(scores), groups, chance=float(metric(constant).mean()))
         for name, metric in _RANKING.items()
     }
     losses = -log_softmax(np.nan_to_num(scores, nan=-np.inf), axis=1)[:, 0]
-    return {**figures, "loss": mean_figure(losses, groups)}
+    return {**figures, "loss": mean_estimate(losses, groups)}
 
 
 def _scores(scorer: Scorer, questions: pl.DataFrame, tops: np.ndarray, bottoms: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def _scores(scorer: Scorer, questions: pl.DataFrame, tops: np.ndarray, bottoms: 
     return scores
 
 
-def _pooled_figures(scores: np.ndarray) -> dict[str, Figure]:
+def _pooled_figures(scores: np.ndarray) -> dict[str, Estimate]:
     labels = np.broadcast_to(np.arange(scores.shape[1]) == 0, scores.shape)
     losses = np.logaddexp(0, np.where(labels, -scores, scores)).mean(axis=1)
-    return {"auc": auc(labels.ravel(), scores.ravel()), "loss": mean_figure(losses)}
+    return {"auc": auc(labels.ravel(), scores.ravel()), "loss": mean_estimate(losses)}

@@ -6,25 +6,25 @@ import numpy as np
 import polars as pl
 
 from fashion_features.price.timeline import UNKNOWN
-from fashion_models.model import Queries
+from fashion_models.pairs.events import SIDES, Events
 from fashion_models.pairs.lists import Lists, Side
-from fashion_models.pairs.past import SIDES, Past
+from fashion_models.queries import Queries
 from storage import UserError
 
 LONGEST_LIST = 256
 PAIRS_AT_ONCE = 8192
 
 
-def score_outfits(queries: Queries, past: Past, score_lists: Callable[[Lists], np.ndarray]) -> np.ndarray:
+def score_outfits(queries: Queries, events: Events, score_lists: Callable[[Lists], np.ndarray]) -> np.ndarray:
     """An outfit of several upper or lower pieces gets the mean of its pairs."""
     count = len(queries.items)
     if not count:
         return np.zeros(0, np.float32)
-    outfits, tops, bottoms = _pairs(queries, past)
+    outfits, tops, bottoms = _pairs(queries, events)
     pairs = pl.DataFrame(
         {
-            "user": past.user_codes(queries.users, count)[outfits],
-            "time": past.moments(queries.times, count)[outfits],
+            "user": events.user_codes(queries.users, count)[outfits],
+            "time": events.moments(queries.times, count)[outfits],
             "top": tops,
             "bottom": bottoms,
         }
@@ -41,15 +41,15 @@ def score_outfits(queries: Queries, past: Past, score_lists: Callable[[Lists], n
     return (np.bincount(outfits, scores) / np.bincount(outfits)).astype(np.float32)
 
 
-def _pairs(queries: Queries, past: Past) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _pairs(queries: Queries, events: Events) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each pair in the outfits: the outfit's line, the top's row and the bottom's."""
     items = queries.items
-    is_top, is_bottom = (past.is_side[side][items] & (items != UNKNOWN) for side in SIDES)
+    is_top, is_bottom = (events.is_side[side][items] & (items != UNKNOWN) for side in SIDES)
     whole = is_top.any(1) & is_bottom.any(1) & (is_top | is_bottom | (items == UNKNOWN)).all(1)
     if not whole.all():
         line = int(whole.argmin())
-        held = past.items[items[line][items[line] != UNKNOWN]].select("item_id", "slot").rows()
-        upper, lower = (" or ".join(slots) for slots in past.pieces)
+        held = events.items[items[line][items[line] != UNKNOWN]].select("item_id", "slot").rows()
+        upper, lower = (" or ".join(slots) for slots in events.pieces)
         raise UserError(
             f"{queries.name(line)} holds {', '.join(f'{item!r} ({slot})' for item, slot in held)}. "
             f"This model scores an upper piece ({upper}) with a lower one ({lower}), and nothing else."

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from fashion_features.price.pieces import Pieces
-from fashion_models.settings import Settings
+from fashion_models.model import Settings
 from storage.schemas import Slot
 
 SignalName = Literal["sales", "likeness", "habits", "company"]

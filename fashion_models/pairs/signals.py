@@ -9,9 +9,9 @@ import numpy as np
 from fashion_features.price.sales import Sales
 from fashion_features.price.timeline import Timeline, joint, moments
 from fashion_models.catalogue import MODALITIES
+from fashion_models.pairs.events import SIDES, Events
 from fashion_models.pairs.lists import Lists, Side
-from fashion_models.pairs.past import SIDES, Past
-from fashion_models.pairs.sketch import MeanSketches
+from fashion_models.pairs.pca import RunningMeans
 
 Columns = Iterator[np.ndarray]
 
@@ -21,12 +21,12 @@ class Signal:
 
     widths: ClassVar[tuple[int, int, int]]
 
-    def __init__(self, past: Past, sketches: Mapping[str, np.ndarray]) -> None:
-        self.past = past
+    def __init__(self, events: Events, sketches: Mapping[str, np.ndarray]) -> None:
+        self.events = events
         self.sketches = sketches
 
     def trait(self, name: str, piece: Side) -> np.ndarray:
-        return self.past.traits[name][piece.rows_for(name)]
+        return self.events.traits[name][piece.rows_for(name)]
 
     def of(self, group: str, lists: Lists) -> Columns:
         if group in SIDES:
@@ -49,11 +49,11 @@ class RecentSales(Signal):
     WINDOWS: ClassVar = {"item": (1, 3, 7, 30, 365), "product": (3, 30, 365)}
     widths = (0, 12, 0)
 
-    def __init__(self, past: Past, sketches: Mapping[str, np.ndarray]) -> None:
-        super().__init__(past, sketches)
+    def __init__(self, events: Events, sketches: Mapping[str, np.ndarray]) -> None:
+        super().__init__(events, sketches)
         self._sales = {
-            (side, trait): Sales(past.traits[trait][sold.rows], sold.times)
-            for side, sold in past.purchases.items()
+            (side, trait): Sales(events.traits[trait][sold.rows], sold.times)
+            for side, sold in events.purchases.items()
             for trait in self.WINDOWS
         }
 
@@ -86,12 +86,12 @@ class Habits(Signal):
 
     widths = (2, 9, 0)
 
-    def __init__(self, past: Past, sketches: Mapping[str, np.ndarray]) -> None:
-        super().__init__(past, sketches)
+    def __init__(self, events: Events, sketches: Mapping[str, np.ndarray]) -> None:
+        super().__init__(events, sketches)
         self._tastes, self._counts = {}, {}
-        for side, (users, rows, times) in past.purchases.items():
-            self._tastes[side] = MeanSketches(users, times, rows, sketches, prior=1)
-            for trait, values in past.traits.items():
+        for side, (users, rows, times) in events.purchases.items():
+            self._tastes[side] = RunningMeans(users, times, rows, sketches, prior=1)
+            for trait, values in events.traits.items():
                 self._counts[side, trait] = Timeline(joint(users, values[rows], len(values)), times)
 
     def of_user(self, lists: Lists) -> Columns:
@@ -100,7 +100,7 @@ class Habits(Signal):
 
     def of_piece(self, lists: Lists, side: str) -> Columns:
         piece, bought = lists.side(side), self._tastes[side].timeline.count(lists.users, lists.times)
-        for trait, values in self.past.traits.items():
+        for trait, values in self.events.traits.items():
             same = self._counts[side, trait].count(
                 joint(lists.users, self.trait(trait, piece), len(values)), lists.times
             )
@@ -124,11 +124,13 @@ class Company(Signal):
     )
     widths = (0, 0, 8)
 
-    def __init__(self, past: Past, sketches: Mapping[str, np.ndarray]) -> None:
-        super().__init__(past, sketches)
-        pairs = past.pairs.filter(past.pairs["happened"] | (past.pairs["part"] == "train"))
+    def __init__(self, events: Events, sketches: Mapping[str, np.ndarray]) -> None:
+        super().__init__(events, sketches)
+        pairs = events.pairs.filter(events.pairs["happened"] | (events.pairs["part"] == "train"))
         self._times, rows = moments(pairs["time"]), {side: pairs[side].to_numpy() for side in SIDES}
-        traits = {(side, name): values[rows[side]] for side in SIDES for name, values in past.traits.items()}
+        traits = {
+            (side, name): values[rows[side]] for side in SIDES for name, values in events.traits.items()
+        }
         self._alone = {key: Timeline(values, self._times) for key, values in traits.items()}
         self._together = {
             (upper, lower): Timeline(self._key(traits["top", upper], traits["bottom", lower]), self._times)
@@ -136,7 +138,7 @@ class Company(Signal):
         }
         photos = {"image": sketches["image"]}
         self._partners = {
-            side: MeanSketches(traits[side, "product"], self._times, rows[other], photos, prior=20)
+            side: RunningMeans(traits[side, "product"], self._times, rows[other], photos, prior=20)
             for side, other in permutations(SIDES)
         }
 
@@ -154,7 +156,7 @@ class Company(Signal):
             yield _dot(usual, self.sketches["image"][lists.side(other).image])
 
     def _key(self, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-        return joint(top, bottom, len(self.past.items))
+        return joint(top, bottom, len(self.events.items))
 
 
 class PriceGaps(Signal):
@@ -163,11 +165,13 @@ class PriceGaps(Signal):
     widths = (0, 2, 2)
 
     def of_piece(self, lists: Lists, side: str) -> Columns:
-        usual = self.past.prices.of_user(lists.users, lists.times)[..., SIDES.index(side), 0]
-        return _gap(self.past.prices.listed.before(lists.side(side).price, lists.times), usual)
+        usual = self.events.prices.of_user(lists.users, lists.times)[..., SIDES.index(side), 0]
+        return _gap(self.events.prices.listed.before(lists.side(side).price, lists.times), usual)
 
     def of_pair(self, lists: Lists) -> Columns:
-        return _gap(*(self.past.prices.listed.before(lists.side(side).price, lists.times) for side in SIDES))
+        return _gap(
+            *(self.events.prices.listed.before(lists.side(side).price, lists.times) for side in SIDES)
+        )
 
 
 SIGNALS = {"sales": RecentSales, "likeness": Likeness, "habits": Habits, "company": Company}

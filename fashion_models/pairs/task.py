@@ -7,7 +7,7 @@ import polars as pl
 
 from fashion_features.price.timeline import UNKNOWN, moments
 from fashion_models.model import Task
-from fashion_models.pairs.past import SIDES, Past, past_of
+from fashion_models.pairs.events import SIDES, Events, events_of
 from fashion_models.pairs.protocol_b import ACTIVE
 from fashion_models.pairs.questions import draw_others, measure
 from fashion_models.pairs.settings import PairSettings
@@ -20,23 +20,23 @@ MOST_VALIDATION_LISTS = 3000  # they are scored after every epoch
 
 class PairTask(Task):
     goal = ("auc", "recall@10")
-    yardstick = "recent-sales"
+    baseline = "recent-sales"
     measure = staticmethod(measure)
     settings: PairSettings
 
     @cached_property
-    def past(self) -> Past:
-        return past_of(self.catalogue, self.split, self.settings.pieces, self.settings.protocol)
+    def events(self) -> Events:
+        return events_of(self.catalogue, self.split, self.settings.pieces, self.settings.protocol)
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
         """With the part that the protocol gives each."""
-        if self.settings.protocol != "split" and self.past.is_dated:
+        if self.settings.protocol != "split" and self.events.is_dated:
             raise UserError(
                 f"protocol {self.settings.protocol} would train on orders later than those that it tests. "
                 "Dated orders are split by time: leave `protocol` out."
             )
-        return self.past.pairs
+        return self.events.pairs
 
     @property
     def training_pairs(self) -> pl.DataFrame:
@@ -62,7 +62,7 @@ class PairTask(Task):
         questions = asked.select(
             "outfit_id",
             "user_id",
-            time="time" if self.past.is_dated else "asked",
+            time="time" if self.events.is_dated else "asked",
             top=ids.gather(asked["top"]),
             bottom=ids.gather(asked["bottom"]),
         ).with_columns(**self._wrong_answers(asked, part, rng))
@@ -91,24 +91,24 @@ class PairTask(Task):
         if self.settings.protocol == "A":
             return {f"other_{side}s": draw_others(ids, pairs[side], own[side], 1, rng) for side in SIDES}
 
-        bought = self.past.purchases["bottom"]
+        bought = self.events.purchases["bottom"]
         sold = pl.DataFrame({"user": bought.users, "bottom": bought.rows, "time": bought.times})
         start, end = self._window(part)
         sold = sold.filter(pl.col("time") < end)
         pool = pl.concat([sold.filter(pl.col("time") >= start)["bottom"], pairs["bottom"]])
-        askers = pl.DataFrame({"user": self.past.user_codes(asked["user_id"], len(asked))})
+        askers = pl.DataFrame({"user": self.events.user_codes(asked["user_id"], len(asked))})
         chosen = _lists_by("user", sold.filter(pl.col("user") != UNKNOWN), "bottom", askers)
         return {
             "other_bottoms": draw_others(ids, pool, own["bottom"].list.concat(chosen), WRONG_BOTTOMS, rng)
         }
 
     def _window(self, part: Part) -> tuple[int, int]:
-        if not self.past.is_dated:
+        if not self.events.is_dated:
             times = moments(self._part(part)["time"])
-            return times.min(), self.past.now if part == "test" else times.max() + 1
+            return times.min(), self.events.now if part == "test" else times.max() + 1
         splits = self.catalogue.snapshot.table("splits").filter(split=self.split)
         valid_from, test_from = splits.select(pl.col("valid_from", "test_from").dt.epoch("us")).row(0)
-        borders = (np.iinfo(np.int64).min, valid_from, test_from, self.past.now)
+        borders = (np.iinfo(np.int64).min, valid_from, test_from, self.events.now)
         return borders[PARTS.index(part)], borders[PARTS.index(part) + 1]
 
 

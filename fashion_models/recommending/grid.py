@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fashion_models.model import Model, Queries, Scorer
+from fashion_models.model import Model
 from fashion_models.outfits.items import Codes
 from fashion_models.outfits.scorer import OutfitScorer
+from fashion_models.queries import Queries, Scorer
 
 PAIRS_AT_ONCE = 1 << 17
 CODES_AT_ONCE = 1024

@@ -14,7 +14,7 @@ from fashion_models.recommending.rules import WEARABLE, best_of, can_score, miss
 from fashion_models.recommending.shortlist import GROUP, Shortlists, is_worth_it, leaders
 
 if TYPE_CHECKING:
-    from fashion_models.trained import TrainedModel
+    from fashion_models.training.trained import TrainedModel
 
 COMPANIONS = 100  # of a query, at most, unless the grid is one that leaves their bonus out
 CHECKED = 32  # shortlisted lists of each kind that are compared with the exact ones

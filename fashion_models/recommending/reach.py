@@ -8,7 +8,7 @@ import polars as pl
 
 from fashion_features.price.bins import bin_edges, to_bins
 from fashion_models.recommending.lists import AllLists
-from fashion_models.trained import TrainedModel
+from fashion_models.training.trained import TrainedModel
 
 MOST_ASKED = 10_000
 

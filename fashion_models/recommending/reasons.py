@@ -8,7 +8,7 @@ from itertools import combinations, product
 import numpy as np
 import polars as pl
 
-from fashion_models.pairs.past import past_of
+from fashion_models.pairs.events import events_of
 from fashion_models.recommending.rules import can_score
 from fashion_models.recommending.stylist import Stylist
 from storage import UserError
@@ -114,10 +114,10 @@ class Reasons:
         if stylist.pieces is None:
             log.warning("%s gives every user the same answer.", stylist.card.model)
             return {}
-        past = past_of(stylist.catalogue, stylist.card.split, stylist.pieces)
-        if stylist.user not in past.users:
+        events = events_of(stylist.catalogue, stylist.card.split, stylist.pieces)
+        if stylist.user not in events.users:
             log.warning("The store knows no purchase of that user, so the answer is not personal.")
-        usual = past.usual_prices(stylist.user)
+        usual = events.usual_prices(stylist.user)
         sides = zip(("top", "bottom"), stylist.pieces, strict=True)
         return {slot: usual[side] for side, slots in sides if side in usual for slot in slots}
 

@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from fashion_models.catalogue import Catalogue
-from fashion_models.model import Queries
-from fashion_models.queries import is_list, read_users
+from fashion_models.queries import Queries, is_list, read_users
 from fashion_models.recommending.rules import (
     ANYONE,
     BODIES,
@@ -24,7 +23,7 @@ from storage.errors import UserError, unknown
 from storage.schemas import AUDIENCES, SLOTS
 
 if TYPE_CHECKING:
-    from fashion_models.trained import TrainedModel
+    from fashion_models.training.trained import TrainedModel
 
 log = logging.getLogger(__name__)
 

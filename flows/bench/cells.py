@@ -15,10 +15,11 @@ import torch
 
 import fashion_features.price
 import fashion_models
-from fashion_models.folder import Card
-from fashion_models.loop import Diverged
-from fashion_models.registry import DEFAULT_PRESET, find_model, make_settings
-from fashion_models.training import train
+from fashion_models.registry import find_model
+from fashion_models.training.folder import Card
+from fashion_models.training.loop import Diverged
+from fashion_models.training.settings import DEFAULT_PRESET, make_settings
+from fashion_models.training.trainer import train
 from flows.bench.options import Options
 from storage import FeatureStore, Snapshot
 from storage.files import content_key, write_atomically

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure as Picture
 
-from fashion_models.registry import find_model, make_settings
-from fashion_models.training import choose_split
+from fashion_models.registry import find_model
+from fashion_models.training.settings import make_settings
+from fashion_models.training.trainer import choose_split
 from flows.bench import iqon_quoted as quoted
 from flows.bench.cells import Cell, make_cells
 from flows.bench.options import Options

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from matplotlib.figure import Figure as Picture
 
-from fashion_models.registry import make_settings
+from fashion_models.training.settings import make_settings
 from flows.bench import polyvore_quoted as quoted
 from flows.bench.cells import Cell, make_cells
 from flows.bench.options import Options
@@ -98,7 +98,7 @@ def _sweeps(options: Options, split: str) -> Plot:
     def draw(cards: Cards) -> Picture:
         def line(cells: dict[str, Cell], name: str) -> tuple[list[str], list[float]]:
             done = [cards[cell] for cell in cells.values()]
-            return list(cells), [card.figures["valid"][name].value if card else nan for card in done]
+            return list(cells), [card.metrics["valid"][name].value if card else nan for card in done]
 
         panels = {
             h: {title(name): line(cells, name) for name in ("auc", "fitb")} for h, cells in points.items()

@@ -4,7 +4,8 @@ import json
 import logging
 from collections.abc import Sequence
 
-from fashion_models.registry import DEFAULT_PRESET, find_model
+from fashion_models.registry import find_model
+from fashion_models.training.settings import DEFAULT_PRESET
 from flows.bench.cells import run_cells
 from flows.bench.options import Options
 from flows.bench.sections import Section

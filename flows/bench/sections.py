@@ -8,8 +8,8 @@ from typing import Any
 
 from matplotlib.figure import Figure as Picture
 
-from fashion_models.folder import Card
-from fashion_models.metrics import Figure, over_seeds
+from fashion_models.evaluation.metrics import Estimate, over_seeds
+from fashion_models.training.folder import Card
 from flows.bench.cells import Cell
 from flows.results import encoder_names, markdown_table, title
 
@@ -92,9 +92,9 @@ class Plot:
 Section = Table | Plot
 
 
-def _figure(cards: Sequence[Card | None], part: str, name: str) -> Figure | None:
+def _figure(cards: Sequence[Card | None], part: str, name: str) -> Estimate | None:
     """Nothing if a seed diverged: the mean of the others would flatter the model."""
-    figures = [card.figures[part].get(name) if card else None for card in cards]
+    figures = [card.metrics[part].get(name) if card else None for card in cards]
     return over_seeds([figure for figure in figures if figure]) if figures and all(figures) else None
 
 

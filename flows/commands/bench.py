@@ -62,7 +62,7 @@ def _options(
     out: Path,
     jobs: int,
 ) -> Options:
-    from fashion_models.settings import parse_assignments
+    from fashion_models.training.settings import parse_assignments
     from flows.bench.run import check_options
 
     options = Options(

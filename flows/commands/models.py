@@ -30,16 +30,16 @@ def train(
     settings = load_config(config)
     snapshot = FeatureStore(settings.store).snapshot()
 
-    from fashion_models import training
-    from fashion_models.folder import standing_card
-    from fashion_models.settings import parse_assignments
+    from fashion_models.training import trainer
+    from fashion_models.training.folder import standing_card
+    from fashion_models.training.settings import parse_assignments
     from flows.results import describe_results
     from flows.serving.saving import save_model
 
     out = out or settings.model_folder(model)
     out.resolve().mkdir(parents=True, exist_ok=True)  # these two fail now, not after the training
     standing_card(out)
-    trained = training.train(
+    trained = trainer.train(
         model,
         snapshot,
         split=split,
@@ -48,11 +48,11 @@ def train(
         changes=parse_assignments(changes or ()),
         device=settings.compute.device,
     )
-    trained = training.with_yardstick(trained)
+    trained = trainer.with_baseline(trained)
     if refit:
-        trained = training.refit(trained)
+        trained = trainer.refit(trained)
     curves = save_model(trained, out)
-    print(describe_results(trained.card, trained.card.figures["test"]))
+    print(describe_results(trained.card, trained.card.metrics["test"]))
     print(f"\nModel: {out}")
     if curves:
         print(f"Validation curves: {curves}")
@@ -60,7 +60,7 @@ def train(
 
 def evaluate(folder: ModelFolder, as_json: AsJson = False, store: OtherStore = None) -> None:
     """Score a model's own test questions against the current snapshot."""
-    from fashion_models.trained import TrainedModel
+    from fashion_models.training.trained import TrainedModel
     from flows.results import describe_results, results_as_json
 
     trained = TrainedModel.load(folder, store)
@@ -78,7 +78,7 @@ def score(
     store: OtherStore = None,
 ) -> None:
     """Print outfit,score for each outfit of a file. Higher is better."""
-    from fashion_models.trained import TrainedModel
+    from fashion_models.training.trained import TrainedModel
     from flows.outfit_file import score_file
     from flows.spreadsheet import as_csv
 

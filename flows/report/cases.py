@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fashion_models.metrics import recall
-from fashion_models.quiz import make_quiz, quiz_figure, take_quiz, widened
+from fashion_models.evaluation.metrics import recall
+from fashion_models.evaluation.ranking import make_quiz, quiz_figure, take_quiz, widened
 from fashion_models.recommending.rules import WEARABLE, missing_slots, on_offer, pieces_of
 from fashion_models.recommending.stylist import Stylist
-from fashion_models.trained import TrainedModel
+from fashion_models.training.trained import TrainedModel
 
 Models = Mapping[str, TrainedModel]
 

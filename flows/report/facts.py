@@ -8,7 +8,7 @@ import polars as pl
 
 from fashion_models.recommending.reach import measure_reach
 from fashion_models.recommending.rules import pieces_of
-from fashion_models.trained import TrainedModel
+from fashion_models.training.trained import TrainedModel
 from flows.curves import draw_curves
 from flows.report.cases import K
 from flows.report.pictures import data_address
@@ -34,8 +34,8 @@ def scoreboard(models: Mapping[str, TrainedModel]) -> list[dict[str, Any]]:
                 "simple": {},
             }
             boards.append(board)
-        board["own"][label] = card.figures["test"]
-        board["simple"] |= card.yardstick
+        board["own"][label] = card.metrics["test"]
+        board["simple"] |= card.baselines
     kinds = {model.card.model for model in models.values()}
     for board in boards:
         del board["questions"]  # they name customers

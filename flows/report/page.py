@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fashion_models.trained import TrainedModel
+from fashion_models.training.trained import TrainedModel
 from flows.report.cases import list_cases, outfit_cases, shop_window
 from flows.report.facts import data_quality, reach, scoreboard, training_curves
 from flows.report.pictures import Gallery

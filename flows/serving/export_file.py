@@ -8,7 +8,7 @@ import polars as pl
 from pyarrow.parquet import ParquetWriter
 
 from fashion_models.recommending.lists import AllLists
-from fashion_models.trained import TrainedModel
+from fashion_models.training.trained import TrainedModel
 from flows.serving.config import ExportConfig
 from flows.spreadsheet import as_csv
 from storage import UserError

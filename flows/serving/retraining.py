@@ -9,11 +9,11 @@ from filelock import FileLock, Timeout
 
 from fashion_features.splits import SplitConfig, split_outfits
 from fashion_models import load
-from fashion_models.folder import read_card, read_folder
-from fashion_models.outdated import why_outdated
-from fashion_models.seen import SEEN
-from fashion_models.succession import force_successor, try_successor
-from fashion_models.trained import TrainedModel
+from fashion_models.training.folder import read_card, read_folder
+from fashion_models.training.outdated import why_outdated
+from fashion_models.training.retraining import force_successor, try_successor
+from fashion_models.training.seen import SEEN
+from fashion_models.training.trained import TrainedModel
 from flows.config import Config
 from flows.serving.exporting import keep_export_current
 from flows.serving.saving import save_model

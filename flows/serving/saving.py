@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from fashion_models.folder import standing_card
-from fashion_models.trained import TrainedModel
+from fashion_models.training.folder import standing_card
+from fashion_models.training.trained import TrainedModel
 from flows.curves import save_curves
 
 log = logging.getLogger(__name__)

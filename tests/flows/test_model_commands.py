@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from fashion_models.trained import TrainedModel
+from fashion_models.training.trained import TrainedModel
 from flows.cli import app
 from tests.shops import as_lines
 

@@ -18,7 +18,7 @@ import pytest
 from typer.testing import CliRunner
 
 from fashion_models import load
-from fashion_models.folder import read_card
+from fashion_models.training.folder import read_card
 from flows.cli import app
 from flows.report.pictures import Gallery
 from storage import FeatureStore

@@ -15,8 +15,8 @@ from fashion_models.outfits.items import Codes
 from fashion_models.outfits.losses import alignment_loss, listwise_loss, partner_loss
 from fashion_models.outfits.masks import PairTable
 from fashion_models.outfits.task import OutfitTask
-from fashion_models.registry import make_settings
-from fashion_models.training import build, train
+from fashion_models.training.settings import make_settings
+from fashion_models.training.trainer import build, train
 
 CATEGORY = torch.tensor([0, 1, 1, 1, 2, 2, 3])
 OUTFITS = torch.tensor([[1, 4, 6], [2, 4, -1], [1, 3, 5]])
@@ -132,11 +132,11 @@ def test_every_block_of_the_paper_preset_learns_unless_it_is_switched_off(shop, 
 def test_the_paper_preset_learns_the_planted_rule(shop):
     changes = {"width": 16, "epochs": 3, "fusion_blocks": 2}
     assert (
-        train("cmfn", shop.snapshot(), preset="paper", changes=changes).card.figures["test"]["auc"].value
+        train("cmfn", shop.snapshot(), preset="paper", changes=changes).card.metrics["test"]["auc"].value
         > 0.8
     )
 
 
 def test_a_store_without_texts_trains(shop):
     changes = {"text": "none", "width": 16, "epochs": 3}
-    assert train("cmfn", shop.snapshot(), changes=changes).card.figures["test"]["auc"].value > 0.8
+    assert train("cmfn", shop.snapshot(), changes=changes).card.metrics["test"]["auc"].value > 0.8

@@ -9,7 +9,7 @@ from torch import nn
 from fashion_models.deepfmp.network import Deep, second_order
 from fashion_models.deepfmp.settings import PAPER, DeepFMPSettings
 from fashion_models.pairs.losses import bayesian_ranking, binary_cross_entropy, listwise
-from fashion_models.training import train
+from fashion_models.training.trainer import train
 
 
 @pytest.fixture

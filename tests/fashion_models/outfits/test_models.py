@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 import torch
 
-from fashion_models.trained import TrainedModel
-from fashion_models.training import train
+from fashion_models.training.trained import TrainedModel
+from fashion_models.training.trainer import train
 from storage import UserError
 from tests.shops import Shop, as_lines
 
@@ -62,7 +62,7 @@ def outfits_of(model):
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "popularity"])
 def test_it_learns_the_planted_rule(trained, name):
-    figures = trained(name).card.figures["test"]
+    figures = trained(name).card.metrics["test"]
     floors = (0.9, 0.7) if name == "cmfn" else (0.72, 0.45)
     assert figures["auc"].value > floors[0]
     assert figures["fitb"].value > floors[1]
@@ -70,7 +70,7 @@ def test_it_learns_the_planted_rule(trained, name):
 
 @pytest.mark.parametrize("name", ["cmfn", "popularity", "co-occurrence", "two-layer"])
 def test_it_scores_chance_on_random_outfits(random_shop, name):
-    for figure in train(name, random_shop.snapshot(), changes=MODELS[name]).card.figures["test"].values():
+    for figure in train(name, random_shop.snapshot(), changes=MODELS[name]).card.metrics["test"].values():
         assert abs(figure.value - figure.chance) < 1.5 * figure.margin
 
 
@@ -92,7 +92,7 @@ def test_a_saved_model_scores_a_later_catalogue(trained, changed_shop, tmp_path,
     later = TrainedModel.load(tmp_path, changed_shop.store, "cpu")
     old = as_lines(outfits_of(model))
     np.testing.assert_allclose(later.score(old)["score"], model.score(old)["score"], atol=1e-4)
-    assert later.evaluate()["auc"].value == pytest.approx(model.card.figures["test"]["auc"].value, abs=1e-3)
+    assert later.evaluate()["auc"].value == pytest.approx(model.card.metrics["test"]["auc"].value, abs=1e-3)
     odd = [["0-hat", "0001-navy"], ["0-photo", "0002-navy"], ["0-bare", "0-hat"], ["0001-navy", "0001-sky"]]
     assert np.isfinite(later.score(as_lines(odd))["score"].to_numpy()).all()
 

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 import torch
 
-from fashion_models.model import Queries
-from fashion_models.trained import TrainedModel
-from fashion_models.training import train
+from fashion_models.queries import Queries
+from fashion_models.training.trained import TrainedModel
+from fashion_models.training.trainer import train
 from storage import UserError
 from tests.fashion_models.pairs.shops import NARROW, QUICK, edited, ids, score
 from tests.flows.test_model_commands import fashion
@@ -49,12 +49,12 @@ def later_shop(shop, tmp_path_factory):
 
 @pytest.mark.parametrize("kind", MODELS)
 def test_it_learns_the_planted_rule(trained, kind):
-    assert trained(kind).card.figures["test"]["auc"].value > (0.75 if "paper" in kind else 0.88)
+    assert trained(kind).card.metrics["test"]["auc"].value > (0.75 if "paper" in kind else 0.88)
 
 
 @pytest.mark.parametrize("kind", ["deepfmp", "deepfmp paper"])
 def test_it_scores_chance_on_random_outfits(random_shop, kind):
-    figures = trained_on(random_shop, kind).card.figures["test"]
+    figures = trained_on(random_shop, kind).card.metrics["test"]
     assert abs(figures["auc"].value - 0.5) < 1.5 * figures["auc"].margin
 
 
@@ -62,7 +62,7 @@ def test_it_scores_chance_on_random_outfits(random_shop, kind):
 def test_a_saved_model_scores_a_later_catalogue(trained, later_shop, tmp_path, kind):
     trained(kind).save(tmp_path)
     later = TrainedModel.load(tmp_path, later_shop.store, "cpu")
-    assert later.evaluate()["loss"].value == pytest.approx(trained(kind).card.figures["test"]["loss"].value)
+    assert later.evaluate()["loss"].value == pytest.approx(trained(kind).card.metrics["test"]["loss"].value)
     for user in None, "stranger", "c0001":
         assert np.isfinite(score(later, [["photo"], ["new-0001-navy"]], ["bare", "0002-sky"], user)).all()
 
@@ -117,12 +117,12 @@ def test_a_photo_from_outside_the_store_finds_its_bottoms(trained):
 
 def test_a_users_usual_prices_are_those_of_their_last_ten_baskets(trained, shop):
     model = trained("deepfmp")
-    past = model.model.past(model.catalogue)
+    events = model.model.events(model.catalogue)
     tops = model.catalogue.items.filter(slot="top").select("item_id")
     paid = shop.snapshot().table("purchases").filter(user_id="c0002").join(tops, on="item_id").sort("time")
     last = paid["price"].tail(10)
-    assert past.usual_prices("c0002")["top"] == pytest.approx((last.mean(), last.std(ddof=0)))
-    assert past.usual_prices("stranger") == {}
+    assert events.usual_prices("c0002")["top"] == pytest.approx((last.mean(), last.std(ddof=0)))
+    assert events.usual_prices("stranger") == {}
 
 
 @pytest.mark.parametrize("name", ["deepfmp", "gp-bpr"])
@@ -142,7 +142,7 @@ def test_without_price_no_price_counts(shop, tmp_path, name):
 def test_it_trains_with_no_encoder(shop, preset):
     changes = {**QUICK, **NARROW, "image": "none", "text": "none", "learning_rate": 1e-2}
     model = train("deepfmp", shop.snapshot(), preset=preset, changes=changes)
-    assert model.card.figures["test"]["auc"].value > 0.6
+    assert model.card.metrics["test"]["auc"].value > 0.6
 
 
 def test_the_command_prints_five_figures_beside_recent_sales(shop, tmp_path):

@@ -11,9 +11,9 @@ from fashion_features.price.pieces import Pieces
 from fashion_features.price.timeline import moments
 from fashion_models.catalogue import Catalogue
 from fashion_models.pairs import negatives
-from fashion_models.pairs.past import Past
-from fashion_models.trained import TrainedModel
-from fashion_models.training import train
+from fashion_models.pairs.events import Events
+from fashion_models.training.trained import TrainedModel
+from fashion_models.training.trainer import train
 from tests.fashion_models.pairs.shops import NARROW, QUICK, edited, ids, score
 
 SPLIT = "\n[split]\nvalid_from = 2025-03-01\ntest_from = 2025-03-20\n"
@@ -118,20 +118,20 @@ def test_wrong_bottoms_had_sold_or_arrived_before(fixed, tmp_path, monkeypatch):
     def products(table):
         return pl.concat([table, table.with_columns(id="new-" + pl.col("id"))])
 
-    past = Past(
+    events = Events(
         Catalogue.by_name(edited(fixed, tmp_path / "s", products=products).snapshot()), "default", Pieces()
     )
     monkeypatch.setattr(negatives, "FEWEST_SALES", 1)
-    pairs, sold = past.pairs[100::50], past.purchases["bottom"]
+    pairs, sold = events.pairs[100::50], events.purchases["bottom"]
     times, right = moments(pairs["time"]), pairs["bottom"].to_numpy()
 
     def draw(recent_share):
         rng = np.random.default_rng(0)
         return negatives.draw_wrong(
-            past, "bottom", np.arange(len(pairs)), right, times, 30, recent_share, rng
+            events, "bottom", np.arange(len(pairs)), right, times, 30, recent_share, rng
         )
 
-    assert not past.items["item_id"].gather(draw(0).ravel()).str.starts_with("new").any()
+    assert not events.items["item_id"].gather(draw(0).ravel()).str.starts_with("new").any()
     days = np.timedelta64(5, "D") // np.timedelta64(1, "us")
     just_sold = [
         np.isin(wrong, sold.rows[(time - days < sold.times) & (sold.times < time)])

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from fashion_models.catalogue import Catalogue
 from fashion_models.pairs.settings import PairSettings
 from fashion_models.pairs.task import PairTask
-from fashion_models.training import train
+from fashion_models.training.trainer import train
 from storage import UserError
 from tests.fashion_models.pairs.shops import QUICK, edited, score, undated
 
@@ -55,7 +55,7 @@ def test_protocol_a_pools_each_pair_with_a_wrong_top_and_a_wrong_bottom(site):
         tops, bottoms = [asked["top"], top, asked["top"]], [asked["bottom"], asked["bottom"], bottom]
         scores += score(model, tops, bottoms, asked["user_id"], asked["time"]).tolist()
     expected = roc_auc_score(np.arange(len(scores)) % 3 == 0, scores)
-    assert model.card.figures["test"]["auc"].value == pytest.approx(expected, abs=1e-4)
+    assert model.card.metrics["test"]["auc"].value == pytest.approx(expected, abs=1e-4)
 
 
 def test_protocol_b_holds_out_the_last_eight_outfits_of_active_users(site):
@@ -73,7 +73,7 @@ def test_protocol_b_holds_out_the_last_eight_outfits_of_active_users(site):
 
 def test_it_trains_without_users_or_dates(shop, tmp_path):
     snapshot = undated(shop, tmp_path / "site", users=False).snapshot()
-    assert train("deepfmp", snapshot, changes=QUICK).card.figures["test"]["auc"].value > 0.85
+    assert train("deepfmp", snapshot, changes=QUICK).card.metrics["test"]["auc"].value > 0.85
 
 
 def test_a_user_who_has_bought_every_bottom_hangs_nothing(shop, tmp_path):
@@ -130,4 +130,4 @@ def test_figures_do_not_depend_on_how_many_lists_are_scored_at_once(shop, monkey
     trained = train("recent-sales", shop.snapshot())
     assert len(trained.questions["test"]) > 7
     monkeypatch.setattr("fashion_models.pairs.questions.LISTS_AT_ONCE", 7)
-    assert trained.evaluate() == trained.card.figures["test"]
+    assert trained.evaluate() == trained.card.metrics["test"]

@@ -9,7 +9,7 @@ from PIL import Image
 from fashion_models.catalogue import Catalogue
 from fashion_models.pairs.settings import PairSettings
 from fashion_models.pairs.task import PairTask
-from fashion_models.training import refit, train
+from fashion_models.training.trainer import refit, train
 from tests.fashion_models.pairs.shops import NARROW, QUICK, score
 from tests.shops import COLOURS, Shop
 
@@ -108,7 +108,7 @@ def test_changing_a_held_out_part_changes_no_weight_or_edge(snapshot, tmp_path, 
     torch.testing.assert_close(first.model.state_dict(), second.model.state_dict(), rtol=0, atol=0)
     if part == "test":  # validation chooses the epoch
         assert first.questions["valid"].equals(second.questions["valid"])
-        assert first.card.figures == second.card.figures
+        assert first.card.metrics == second.card.metrics
     if protocol != "B":
         assert snapshot.table("bin_edges").equals(changed.table("bin_edges"))
 
@@ -118,14 +118,14 @@ def test_changing_the_test_part_changes_no_weight_of_an_outfit_model(snapshot, t
         train("cmfn", source, changes={"epochs": 1, "width": 8}, device="cpu", parts=("valid",))
         for source in (snapshot, with_another("test", "split", snapshot, tmp_path))
     )
-    assert first.card.figures == second.card.figures
+    assert first.card.metrics == second.card.metrics
     torch.testing.assert_close(first.model.state_dict(), second.model.state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("protocol", ["split", "A", "B"])
 def test_with_nothing_to_learn_a_model_is_at_chance(snapshot, protocol):
     model = train("deepfmp", snapshot, changes={**QUICK, "epochs": 2, "protocol": protocol}, device="cpu")
-    assert model.card.figures["test"]["auc"].value == pytest.approx(0.5, abs=0.06)
+    assert model.card.metrics["test"]["auc"].value == pytest.approx(0.5, abs=0.06)
 
 
 def test_a_question_sees_the_earlier_training_outfits_and_the_present_sees_all(snapshot):

@@ -4,17 +4,17 @@ import pytest
 import torch
 from scipy.sparse import csr_array
 
-from fashion_models import training
 from fashion_models.recommending import shortlist
 from fashion_models.recommending.grid import Grid
 from fashion_models.recommending.lists import AllLists, _Block, share_kept
 from fashion_models.recommending.stylist import Stylist
+from fashion_models.training import trainer
 
 
 @pytest.mark.parametrize("name", ["cmfn", "deepfmp", "co-occurrence", "recent-sales"])
 def test_the_lists_are_those_of_recommend(awkward, name, monkeypatch):
     monkeypatch.setattr("fashion_models.recommending.lists.COMPANIONS", 1)  # a small shop is exact regardless
-    trained = awkward.load(name) if awkward.model(name).exists() else training.train(name, awkward.snapshot())
+    trained = awkward.load(name) if awkward.model(name).exists() else trainer.train(name, awkward.snapshot())
     items, lists = trained.catalogue.items, pl.concat(AllLists(trained, 4))
     lists = lists.with_columns(
         slot=items["slot"].gather(lists["row"]), own=items["slot"].gather(lists["query"])
@@ -31,9 +31,7 @@ def test_the_lists_are_those_of_recommend(awkward, name, monkeypatch):
 @pytest.mark.parametrize("name", ["cmfn", "two-layer", "cosine"])
 def test_a_fast_grid_has_the_scorers_scores_for_items_never_worn_together(awkward, name):
     small = {"epochs": 1}
-    trained = (
-        awkward.load(name) if name == "cmfn" else training.train(name, awkward.snapshot(), changes=small)
-    )
+    trained = awkward.load(name) if name == "cmfn" else trainer.train(name, awkward.snapshot(), changes=small)
     items = trained.catalogue.items
     left, right = (np.flatnonzero(items["audience"] == audience) for audience in ("women", "men"))
     grid = Grid(trained.model, trained.scorer, np.arange(len(items)))

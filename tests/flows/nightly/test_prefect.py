@@ -19,8 +19,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from fashion_models import training
-from fashion_models.folder import read_card
+from fashion_models.training import trainer
+from fashion_models.training.folder import read_card
 from flows.nightly.login import CLIENT_LOGIN, SERVER_LOGIN, require_login
 from flows.nightly.server import own_server
 from storage import UserError
@@ -317,7 +317,7 @@ def test_a_second_flow_retrains_weekly_and_renews_the_export(schedule, monkeypat
     shop.configure(image=[WATCHED])
     monkeypatch.setenv("PROBE", str(schedule.folder))
     sell(range(5, 15))
-    training.train("co-occurrence", shop.store.snapshot()).save(shop.folder / "live")
+    trainer.train("co-occurrence", shop.store.snapshot()).save(shop.folder / "live")
     sell(range(15, 25))
     schedule.start(
         more='[export]\nmodel = "live"\nout = "all.csv"\n[retrain]\nmin_outfits = 5',

@@ -61,7 +61,7 @@ def test_it_has_every_section_and_failures_too(both, awkward):
         assert text.count("✓") == len(re.findall("puts it in place|</span> answers", text))
     for name in ("cmfn", "deepfmp"):
         card = awkward.load(name).card
-        for figures in (card.figures["test"], *card.yardstick.values()):
+        for figures in (card.metrics["test"], *card.baselines.values()):
             assert f"<b>{figures['auc'].value:.3f}</b> ± {figures['auc'].margin:.3f}" in page
 
 

@@ -7,10 +7,10 @@ import pytest
 from filelock import FileLock
 
 from examples import colour_encoder
-from fashion_models import training
-from fashion_models.folder import read_card
-from fashion_models.seen import SEEN
-from fashion_models.succession import with_unseen_test
+from fashion_models.training import trainer
+from fashion_models.training.folder import read_card
+from fashion_models.training.retraining import with_unseen_test
+from fashion_models.training.seen import SEEN
 from flows.config import load_config
 from flows.serving import retraining
 from storage import UserError
@@ -60,8 +60,8 @@ def test_a_clearly_worse_successor_is_turned_away(march, monkeypatch):
     card = read_card(live := march.train("cmfn", refit=True))
     march.catch_up()
     march.configure('[retrain]\nmodels = ["cmfn"]')
-    train = training.train
-    monkeypatch.setattr(training, "train", lambda name, snapshot, **_: train("popularity", snapshot))
+    train = trainer.train
+    monkeypatch.setattr(trainer, "train", lambda name, snapshot, **_: train("popularity", snapshot))
     assert "stays: the new model was clearly worse" in fashion("retrain")
     assert read_card(live) == card
 
@@ -89,7 +89,7 @@ def test_undated_outfits_are_told_apart_by_their_items(awkward):
     outfits = awkward.snapshot().table("outfits").with_columns(time=pl.lit(None, pl.Datetime), user_id=None)
     splits = awkward.snapshot().table("splits").with_columns(method=pl.lit("outfit"))
     old, snapshot = outfits.head(-60), awkward.snapshot().with_tables(outfits=outfits, splits=splits)
-    live = training.refit(training.train("popularity", snapshot.with_tables(outfits=old)))
+    live = trainer.refit(trainer.train("popularity", snapshot.with_tables(outfits=old)))
     asked = with_unseen_test(snapshot, "default", live.questions[SEEN]).table("outfits").filter(part="test")
     known = set(map(tuple, old["items"]))
     assert asked["items"].to_list() == [
@@ -207,7 +207,7 @@ def test_a_model_unlearns_what_a_rollback_removed(march, nights_later):
 
 
 def test_a_model_that_saw_an_order_from_the_future_does_not_wait_for_that_day(march):
-    trained = training.refit(training.train("popularity", march.snapshot()))
+    trained = trainer.refit(trainer.train("popularity", march.snapshot()))
     trained.questions[SEEN] = trained.questions[SEEN].with_columns(time=now() + timedelta(days=300))
     trained.save("popularity")
     march.catch_up()

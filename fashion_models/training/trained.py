@@ -9,14 +9,14 @@ import polars as pl
 
 from fashion_features.devices import choose_device
 from fashion_models.catalogue import Catalogue
-from fashion_models.folder import Card, read_folder, write_folder
-from fashion_models.metrics import Figure
-from fashion_models.model import Model, Queries, Scorer
-from fashion_models.own_store import own_store
-from fashion_models.queries import Lines, read_outfits
+from fashion_models.evaluation.metrics import Estimate
+from fashion_models.model import Model
+from fashion_models.queries import Lines, Queries, Scorer, read_outfits
 from fashion_models.recommending.reasons import Explanation, Reasons
 from fashion_models.recommending.stylist import Stylist
 from fashion_models.registry import find_model
+from fashion_models.training.folder import Card, read_folder, write_folder
+from fashion_models.training.own_store import own_store
 from storage import FeatureStore
 from storage.paths import local_path
 
@@ -28,7 +28,7 @@ class TrainedModel:
         self.card = card
         self.model = model.eval()
         self.catalogue = catalogue
-        self.questions = questions  # by part; and what it has seen, under `fashion_models.seen.SEEN`
+        self.questions = questions  # by part; and what it has seen, under `fashion_models.training.seen.SEEN`
 
     @classmethod
     def load(
@@ -57,10 +57,10 @@ class TrainedModel:
     def scorer(self) -> Scorer:
         return self.model.scorer(self.catalogue)
 
-    def evaluate(self, part: str = "test") -> dict[str, Figure]:
+    def evaluate(self, part: str = "test") -> dict[str, Estimate]:
         """On its own questions. A refitted model has seen those, so it gives its earlier figures."""
         if self.card.refit:
-            return self.card.figures[part]
+            return self.card.metrics[part]
         return self.model.task_type.measure(self.scorer, self.catalogue, self.questions[part])
 
     def recommend(

@@ -10,13 +10,14 @@ import torch
 
 from fashion_features.devices import choose_device, describe_device
 from fashion_models.catalogue import Catalogue
-from fashion_models.folder import Card
-from fashion_models.loop import fit
-from fashion_models.metrics import Figure
+from fashion_models.evaluation.metrics import Estimate
 from fashion_models.model import Model, Task
-from fashion_models.registry import DEFAULT_PRESET, find_model, make_settings
-from fashion_models.seen import SEEN, seen_outfits
-from fashion_models.trained import TrainedModel
+from fashion_models.registry import find_model
+from fashion_models.training.folder import Card
+from fashion_models.training.loop import fit
+from fashion_models.training.seen import SEEN, seen_outfits
+from fashion_models.training.settings import DEFAULT_PRESET, make_settings
+from fashion_models.training.trained import TrainedModel
 from storage import Snapshot
 from storage.errors import UserError, unknown
 from storage.schemas import Part
@@ -41,7 +42,7 @@ def train(
     questions = {str(part): task.questions(part) for part in dict.fromkeys(("valid", *parts))}
     questions[SEEN] = seen_outfits(task)
 
-    def examine(model: Model, part: str = "valid") -> dict[str, Figure]:
+    def examine(model: Model, part: str = "valid") -> dict[str, Estimate]:
         return task.measure(model.scorer(catalogue), catalogue, questions[part])
 
     started = perf_counter()
@@ -67,17 +68,17 @@ def train(
     return TrainedModel(card, model, catalogue, questions)
 
 
-def with_yardstick(trained: TrainedModel) -> TrainedModel:
+def with_baseline(trained: TrainedModel) -> TrainedModel:
     """Add the test figures of the task's simple model, on the same questions."""
     card, catalogue, task_type = trained.card, trained.catalogue, trained.model.task_type
-    simple_type = find_model(task_type.yardstick)
+    simple_type = find_model(task_type.baseline)
     shared = {
         key: value for key, value in card.settings.items() if key in simple_type.settings_type.model_fields
     }
-    task = task_type(catalogue, card.split, make_settings(task_type.yardstick, DEFAULT_PRESET, shared))
+    task = task_type(catalogue, card.split, make_settings(task_type.baseline, DEFAULT_PRESET, shared))
     simple = build(simple_type, task, card.seed, trained.model.device).eval()
     figures = task.measure(simple.scorer(catalogue), catalogue, trained.questions["test"])
-    card = card.model_copy(update={"yardstick": {task_type.yardstick: figures}})
+    card = card.model_copy(update={"baselines": {task_type.baseline: figures}})
     return TrainedModel(card, trained.model, catalogue, trained.questions)
 
 

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from fashion_models.metrics import Figure, list_auc, mean_figure
-from fashion_models.model import Queries
-from fashion_models.trained import TrainedModel
+from fashion_models.evaluation.metrics import Estimate, list_auc, mean_estimate
+from fashion_models.queries import Queries
+from fashion_models.training.trained import TrainedModel
 from storage.schemas import TEXT, TEXTS, TIME
 
 
@@ -56,10 +56,10 @@ def quiz_figure(
     scores: np.ndarray,
     minus: np.ndarray | None = None,
     metric: Callable[[np.ndarray], np.ndarray] = list_auc,
-) -> Figure:
+) -> Estimate:
     """The metric's mean; or with a second model's scores as `minus`, the paired difference."""
     values = metric(scores) - (0 if minus is None else metric(minus))
-    return mean_figure(values, quiz["group"].to_numpy())
+    return mean_estimate(values, quiz["group"].to_numpy())
 
 
 def widened(quiz: pl.DataFrame, items: pl.DataFrame, length: int, rng: np.random.Generator) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score, roc_auc_score, top_k_accuracy_score
 
-from fashion_models.metrics import Figure, auc, list_auc, mean_figure, ndcg, over_seeds, recall
+from fashion_models.evaluation.metrics import Estimate, auc, list_auc, mean_estimate, ndcg, over_seeds, recall
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
 tied_scores = st.lists(st.integers(0, 4), min_size=2, max_size=15)
@@ -55,13 +55,13 @@ def test_the_auc_interval_covers_the_truth_95_times_in_100():
 def test_questions_of_one_outfit_do_not_narrow_the_interval():
     rng, outfits = np.random.default_rng(0), np.repeat(np.arange(40), 6)
     samples = [rng.normal(size=40)[outfits] for _ in range(500)]
-    assert covers([mean_figure(sample, outfits) for sample in samples], 0) == pytest.approx(0.95, abs=0.03)
-    assert covers([mean_figure(sample) for sample in samples], 0) < 0.7
+    assert covers([mean_estimate(sample, outfits) for sample in samples], 0) == pytest.approx(0.95, abs=0.03)
+    assert covers([mean_estimate(sample) for sample in samples], 0) < 0.7
 
 
 def test_seeds_that_disagree_widen_the_interval():
     def mean_of(*values):
-        return over_seeds([Figure(value=value, margin=0.03, count=100) for value in values])
+        return over_seeds([Estimate(value=value, margin=0.03, count=100) for value in values])
 
     assert mean_of(0.7, 0.7, 0.7).margin == pytest.approx(0.03)
     assert mean_of(0.69, 0.7, 0.71).value == pytest.approx(0.7)

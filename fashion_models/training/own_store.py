@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fashion_models.folder import Card
+from fashion_models.training.folder import Card
 from storage import FeatureStore, UserError
 from storage.paths import new_places
 

@@ -14,7 +14,7 @@ WIDTH = 64
 _SAMPLE, _CHUNK = 10_000, 4096
 
 
-class Sketch(nn.Module):
+class PCA(nn.Module):
     """Principal components of the training items, half whitened so that no single direction rules."""
 
     mean: torch.Tensor
@@ -54,7 +54,7 @@ class Sketch(nn.Module):
         return rows[catalogue.items[f"has_{self.modality}"].to_numpy()[rows]]
 
 
-class MeanSketches:
+class RunningMeans:
     """The mean sketch of the items in each key's events before a moment."""
 
     _UNIT = 4096  # sums of whole numbers are exact, so another key's later events change nothing

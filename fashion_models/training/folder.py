@@ -14,11 +14,11 @@ from typing import Any
 import polars as pl
 import safetensors.torch
 import torch
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from fashion_models.loop import Epoch
-from fashion_models.metrics import Figure
+from fashion_models.evaluation.metrics import Metrics
 from fashion_models.model import Facts
+from fashion_models.training.loop import Epoch
 from storage import UserError
 from storage.files import KEY_LENGTH, content_key, delete_abandoned, is_whole, write_atomically
 from storage.manifest import VectorSet
@@ -32,6 +32,8 @@ _OWN_FILE = re.compile(rf"[0-9a-f]{{{KEY_LENGTH}}}\.({WEIGHTS}|{FACTS}|(train|va
 
 class Card(Record):
     """What `model.json` holds."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
 
     format_version: int = FORMAT_VERSION
     model: str
@@ -48,8 +50,8 @@ class Card(Record):
     seconds: float
     best_epoch: int
     history: tuple[Epoch, ...]
-    figures: dict[str, dict[str, Figure]]  # by part
-    yardstick: dict[str, dict[str, Figure]] = Field(default_factory=dict)  # a simple model's test figures
+    metrics: dict[str, Metrics] = Field(alias="figures")  # by part
+    baselines: dict[str, Metrics] = Field(default={}, alias="yardstick")  # on the test part, by model
     files: dict[str, str] = Field(default_factory=dict)
     # Format 1 has none of these.
     folder: Path | None = None  # where it was saved, which shows whether it has moved

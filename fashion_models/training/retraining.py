@@ -5,13 +5,13 @@ from typing import Literal
 
 import polars as pl
 
-from fashion_models import training
 from fashion_models.catalogue import Catalogue
-from fashion_models.folder import Card
-from fashion_models.metrics import Figure
-from fashion_models.quiz import make_quiz, quiz_figure, take_quiz
-from fashion_models.seen import SEEN, is_unseen
-from fashion_models.trained import TrainedModel
+from fashion_models.evaluation.metrics import Estimate
+from fashion_models.evaluation.ranking import make_quiz, quiz_figure, take_quiz
+from fashion_models.training import trainer
+from fashion_models.training.folder import Card
+from fashion_models.training.seen import SEEN, is_unseen
+from fashion_models.training.trained import TrainedModel
 from storage import Snapshot, UserError
 from storage.schemas import from_rows
 
@@ -20,7 +20,7 @@ from storage.schemas import from_rows
 class Trial:
     outcome: Literal["replaced", "worse", "waiting"]
     unseen: int  # outfits, or customers, that the two were or would be judged on
-    figures: dict[str, Figure]  # AUC within each list: "live", "new" and their paired "difference"
+    figures: dict[str, Estimate]  # AUC within each list: "live", "new" and their paired "difference"
     successor: TrainedModel | None = None  # refitted
 
 
@@ -61,7 +61,7 @@ def _train_like(card: Card, snapshot: Snapshot, device: str) -> TrainedModel:
         same = [encoder.name for encoder in stored if encoder.fingerprint == used.fingerprint]
         named = [encoder.name for encoder in stored if encoder.name == used.name]
         changes[used.modality] = next(iter(same + named), None)
-    return training.train(
+    return trainer.train(
         card.model,
         snapshot,
         split=card.split,
@@ -73,7 +73,7 @@ def _train_like(card: Card, snapshot: Snapshot, device: str) -> TrainedModel:
 
 
 def _for_use(trained: TrainedModel) -> TrainedModel:
-    return training.refit(training.with_yardstick(trained))
+    return trainer.refit(trainer.with_baseline(trained))
 
 
 def with_unseen_test(snapshot: Snapshot, split: str, seen: pl.DataFrame) -> Snapshot:

@@ -9,7 +9,7 @@ from scipy import stats
 from storage.records import Record
 
 
-class Figure(Record):
+class Estimate(Record):
     value: float
     margin: float  # half the width of the 95% interval
     count: int  # of the questions behind it
@@ -19,24 +19,29 @@ class Figure(Record):
         return f"{self.value:.3f} ± {self.margin:.3f}"
 
 
-def mean_figure(values: np.ndarray, groups: np.ndarray | None = None, chance: float | None = None) -> Figure:
+Metrics = dict[str, Estimate]  # by name, such as "auc"
+
+
+def mean_estimate(
+    values: np.ndarray, groups: np.ndarray | None = None, chance: float | None = None
+) -> Estimate:
     """The mean over questions. Those of a group, such as one outfit, are not independent."""
     values = np.asarray(values, np.float64)
     numbers = np.arange(len(values)) if groups is None else np.unique(groups, return_inverse=True)[1]
     residuals = np.bincount(numbers, values - values.mean())
     if len(residuals) < 2:
-        return Figure(value=values.mean(), margin=1.0, count=len(values), chance=chance)
+        return Estimate(value=values.mean(), margin=1.0, count=len(values), chance=chance)
     error = sqrt(len(residuals) / (len(residuals) - 1) * np.square(residuals).sum()) / len(values)
     margin = stats.t.ppf(0.975, len(residuals) - 1) * error
-    return Figure(value=values.mean(), margin=margin, count=len(values), chance=chance)
+    return Estimate(value=values.mean(), margin=margin, count=len(values), chance=chance)
 
 
-def auc(labels: np.ndarray, scores: np.ndarray) -> Figure:
+def auc(labels: np.ndarray, scores: np.ndarray) -> Estimate:
     """The area under the ROC curve, with DeLong's interval."""
     positive, negative = scores[labels == 1], scores[labels == 0]
     beaten, unbeaten = _share_below(positive, negative), _share_below(negative, positive)
-    margin = hypot(mean_figure(beaten).margin, mean_figure(unbeaten).margin)
-    return Figure(value=beaten.mean(), margin=margin, count=len(scores), chance=0.5)
+    margin = hypot(mean_estimate(beaten).margin, mean_estimate(unbeaten).margin)
+    return Estimate(value=beaten.mean(), margin=margin, count=len(scores), chance=0.5)
 
 
 def list_auc(scores: np.ndarray) -> np.ndarray:
@@ -54,11 +59,11 @@ def ndcg(scores: np.ndarray, k: int) -> np.ndarray:
     return _expected_gain(scores, 1 / np.log2(np.arange(k) + 2))
 
 
-def over_seeds(figures: Sequence[Figure]) -> Figure:
+def over_seeds(figures: Sequence[Estimate]) -> Estimate:
     """The mean of runs on the same questions. Its interval covers the choice of questions and of seeds."""
     values = np.array([figure.value for figure in figures])
     by_questions = float(np.mean([figure.margin for figure in figures]))
-    by_seeds = mean_figure(values).margin if len(figures) > 1 else 0.0
+    by_seeds = mean_estimate(values).margin if len(figures) > 1 else 0.0
     return figures[0].model_copy(
         update={"value": float(values.mean()), "margin": hypot(by_questions, by_seeds)}
     )

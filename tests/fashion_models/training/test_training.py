@@ -6,12 +6,12 @@ import pytest
 import torch
 
 from fashion_models.catalogue import Catalogue
-from fashion_models.loop import WeightAverage, fit
-from fashion_models.metrics import Figure
-from fashion_models.registry import find_model, make_settings
-from fashion_models.settings import parse_assignments
-from fashion_models.trained import TrainedModel
-from fashion_models.training import build, refit, train
+from fashion_models.evaluation.metrics import Estimate
+from fashion_models.registry import find_model
+from fashion_models.training.loop import WeightAverage, fit
+from fashion_models.training.settings import make_settings, parse_assignments
+from fashion_models.training.trained import TrainedModel
+from fashion_models.training.trainer import build, refit, train
 from storage import UserError
 from tests.shops import as_lines
 
@@ -46,7 +46,7 @@ def test_training_stops_early_and_keeps_the_best_epoch(shop):
 
     def validate(model):
         seen.append(model.head[0].weight.clone())
-        return {"auc": Figure(value=next(goals), margin=0, count=1)}
+        return {"auc": Estimate(value=next(goals), margin=0, count=1)}
 
     history, best = fit(model, task, np.random.default_rng(0), validate, 30)
     assert (len(history), best) == (4, 2)
@@ -68,7 +68,7 @@ def test_a_refit_sees_the_test_part_but_reports_the_earlier_figures(shop):
     after = refit(before)
     assert after.model.counts.of_items.sum() == shop.snapshot().table("outfits")["items"].list.len().sum()
     assert before.model.counts.of_items.sum() < after.model.counts.of_items.sum()
-    assert after.evaluate() == before.card.figures["test"]
+    assert after.evaluate() == before.card.metrics["test"]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_saving_again_keeps_one_previous_model_and_the_users_files(shop, trained
         *loaded.card.previous.files.values(),
     }
     assert TrainedModel.load(tmp_path, previous=True).card.model == "popularity"
-    assert loaded.evaluate() == trained.card.figures["test"]
+    assert loaded.evaluate() == trained.card.metrics["test"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from fashion_models.folder import Card
+from fashion_models.training.folder import Card
 from storage import FeatureStore, Snapshot
 
 

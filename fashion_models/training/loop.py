@@ -12,7 +12,7 @@ import torch
 from torch.optim import AdamW, Optimizer
 from tqdm import tqdm
 
-from fashion_models.metrics import Figure
+from fashion_models.evaluation.metrics import Estimate
 from fashion_models.model import Model, Task
 from storage import UserError
 from storage.records import Record
@@ -29,7 +29,7 @@ def fit(
     model: Model,
     task: Task,
     rng: np.random.Generator,
-    validate: Callable[[Model], dict[str, Figure]] | None,
+    validate: Callable[[Model], dict[str, Estimate]] | None,
     epochs: int,
 ) -> tuple[list[Epoch], int]:
     """Leave `model` at its best epoch, or without `validate` its last. Returns the epochs and that number."""

@@ -36,7 +36,7 @@ class Purchases(NamedTuple):
     times: np.ndarray
 
 
-class Past:
+class Events:
     """Arrays by row of the catalogue have one more entry at the end, so that row UNKNOWN is a blank item."""
 
     def __init__(
@@ -57,8 +57,8 @@ class Past:
             side: self.items["slot"].is_in(slots).fill_null(False).to_numpy()
             for side, slots in zip(SIDES, pieces, strict=True)
         }
-        events = pl.concat([self._tables[name]["time"] for name in ("purchases", "item_changes")])
-        self.now = int(moments(events).max(initial=0)) + 1
+        times = pl.concat([self._tables[name]["time"] for name in ("purchases", "item_changes")])
+        self.now = int(moments(times).max(initial=0)) + 1
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
@@ -113,12 +113,12 @@ class Past:
         return {piece: (mean, deviation) for piece, (mean, deviation) in named if not np.isnan(mean)}
 
 
-_KEPT: WeakKeyDictionary[Catalogue, dict[tuple[str, Pieces, str | None], Past]] = WeakKeyDictionary()
+_KEPT: WeakKeyDictionary[Catalogue, dict[tuple[str, Pieces, str | None], Events]] = WeakKeyDictionary()
 
 
-def past_of(catalogue: Catalogue, split: str, pieces: Pieces, protocol: str | None = "split") -> Past:
+def events_of(catalogue: Catalogue, split: str, pieces: Pieces, protocol: str | None = "split") -> Events:
     """Built once for each catalogue, since every epoch's validation asks for it again."""
     kept, key = _KEPT.setdefault(catalogue, {}), (split, pieces, protocol)
     if key not in kept:
-        kept[key] = Past(catalogue, *key)
+        kept[key] = Events(catalogue, *key)
     return kept[key]

@@ -1,0 +1,1 @@
+"""Judging any model by its scores alone."""
