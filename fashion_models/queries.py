@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from fashion_features.sources.config import Spelling
-from fashion_features.sources.files.cells import Kind, convert, is_readable, tidy
-from fashion_features.sources.files.doubt import Doubt
+from fashion_features.sources.tabular.ambiguity import AmbiguousValue
+from fashion_features.sources.tabular.cells import Kind, convert, is_readable, tidy
 from fashion_features.sources.users import stored_user_ids
 from storage import Snapshot, UserError
 from storage.schemas import TEXTS
@@ -88,9 +88,9 @@ def _read(column: pl.Series, kind: Kind, snapshot: Snapshot) -> pl.Series:
     cells = tidy(column, kind)
     try:
         values = convert(cells, kind, column.name, time_spelling(snapshot))
-    except Doubt as doubt:
+    except AmbiguousValue as ambiguous:
         raise UserError(
-            f"{column.name!r} holds {doubt.value!r}, which {doubt.readings}. Write the year first."
+            f"{column.name!r} holds {ambiguous.value!r}, which {ambiguous.readings}. Write the year first."
         ) from None
     if len(unread := cells.filter(values.is_null()).drop_nulls()):
         raise UserError(f"{column.name!r} holds {unread[0]!r}, which is no valid {kind}")

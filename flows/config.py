@@ -3,27 +3,68 @@
 import tomllib
 from pathlib import Path
 from typing import Self
+from zoneinfo import ZoneInfo
 
-from fashion_features.embedding.config import ComputeConfig, FeaturesConfig
+from pydantic import Field, field_validator, model_validator
+
 from fashion_features.embedding.plugins import search_for_modules
-from fashion_features.sources.config import SourceConfig
-from fashion_features.splits import SplitConfig
-from flows.serving.config import ExportConfig, RetrainConfig
-from flows.settings import RefreshConfig, ScheduleConfig
+from fashion_features.refresh.config import StoreConfig
 from storage import UserError
 from storage.paths import LocalPath
 from storage.records import Record
+from storage.schemas import SLOTS, Slot
 
+MAX_K = 100
 CARD = "model.json"  # as in fashion_models.training.folder, whose import costs a quiet night several seconds
 
 
-class Config(Record):
-    store: LocalPath = Path("store")
-    source: SourceConfig
-    split: SplitConfig = SplitConfig()
-    features: FeaturesConfig = FeaturesConfig()
-    compute: ComputeConfig = ComputeConfig()
-    refresh: RefreshConfig = RefreshConfig()
+class ScheduleConfig(Record):
+    hour: int = Field(default=3, ge=0, le=23)
+    cron: str | None = None  # in place of `hour`, for any other rhythm
+    timezone: str = "UTC"
+    port: int = Field(default=4200, ge=1, le=65535)  # of the server that `fashion schedule` starts
+    retry_seconds: tuple[float, ...] = (30, 300)  # the waits before a stage's further tries
+
+    @field_validator("timezone")
+    @classmethod
+    def _exists(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (LookupError, OSError, ValueError):
+            raise ValueError(f"unknown time zone {name!r}. Write one like 'Europe/Madrid'.") from None
+        return name
+
+    @model_validator(mode="after")
+    def _one_rhythm(self) -> Self:
+        if self.cron and "hour" in self.model_fields_set:
+            raise ValueError("give `hour` or `cron`, not both")
+        return self
+
+    def nightly_cron(self) -> str:
+        return self.cron or f"0 {self.hour} * * *"
+
+
+class ExportConfig(Record):
+    model: LocalPath
+    out: LocalPath
+    k: int = Field(default=10, ge=1, le=MAX_K)
+    slots: tuple[Slot, ...] = Field(default=tuple(slot for slot in SLOTS if slot != "other"), min_length=1)
+
+    @field_validator("out")
+    @classmethod
+    def _names_a_format(cls, path: Path) -> Path:
+        if path.suffix.lower() not in (".csv", ".parquet"):
+            raise ValueError(f"{path} must end in .csv or .parquet")
+        return path
+
+
+class RetrainConfig(Record):
+    models: tuple[LocalPath, ...] | None = None  # left out, the export's
+    cron: str | None = None  # left out, Sundays, half an hour after the refresh has begun
+    min_outfits: int = Field(default=50, ge=2)  # with fewer to judge on, the live model stays
+
+
+class Config(StoreConfig):
     schedule: ScheduleConfig = ScheduleConfig()
     export: ExportConfig | None = None
     retrain: RetrainConfig = RetrainConfig()

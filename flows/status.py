@@ -4,13 +4,13 @@ import json
 from datetime import timedelta
 from typing import Any
 
-from fashion_features.staleness import export_ages, in_words, stale_exports
+from fashion_features.refresh.running import LAST_RUN
+from fashion_features.refresh.staleness import export_ages, in_words, stale_exports
 from flows.config import Config
-from flows.serving.summaries import describe_export
+from flows.summaries import describe_export
 from storage import FeatureStore
 from storage.manifest import Manifest
 
-LAST_RUN = "last-run.json"
 COUNTS = ("items", "retired_items", "outfits", "order_lines", "rejected_rows")
 
 

@@ -77,7 +77,7 @@ TABLES: dict[str, pl.Schema] = {
             "price": NUMBER,
             "status": TEXT,  # empty for none
             "void": FLAG,
-            "export": TEXT,  # the key of the file that it came from
+            "file_key": TEXT,  # the key of the file that it came from
         }
     ),
     "order_lines": pl.Schema(

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from fashion_features.drawn.shop import draw_shop
+from flows.api import extract
 from flows.config import load_config
-from flows.extraction import extract
 from storage import FeatureStore
 
 COLOURS = "examples.colour_encoder:ColourHistogram"

@@ -47,8 +47,8 @@ class Trainer:
 
 
 def trainers(setup: Setup) -> str:
+    from flows.api import extract
     from flows.config import load_config
-    from flows.extraction import extract
 
     config = load_config(draw_shop(setup.scratch, image=["resnet50"]))
     extract(config)

@@ -4,49 +4,47 @@ from dataclasses import replace
 from importlib import import_module
 
 from fashion_features.sources.config import SourceConfig
-from fashion_features.sources.export import Export, Known
+from fashion_features.sources.data import Known, SourceData
 from fashion_features.sources.matching import with_former_names
 from fashion_features.sources.orders import read_orders
 from fashion_features.sources.outfits import read_outfits
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.users import Customers
 
-__all__ = ["Export", "Known", "read_orders_alone", "read_source"]
+__all__ = ["Known", "SourceData", "read_orders_alone", "read_source"]
 
 READERS = {
     "tables": "shops.plain",
     "shopify": "shops.shopify",
     "woocommerce": "shops.woocommerce",
     "merchant": "shops.merchant",
-    "polyvore-outfits": "benchmarks.polyvore",
-    "maryland-polyvore": "benchmarks.maryland",
-    "iqon3000": "benchmarks.iqon",
+    "polyvore-outfits": "datasets.polyvore",
+    "maryland-polyvore": "datasets.maryland",
+    "iqon3000": "datasets.iqon",
 }
 
 
 def read_source(
     config: SourceConfig, known: Known | None = None, customers: Customers | None = None
-) -> Export:
+) -> SourceData:
     """No file is written, but for a key by `customers` that may write one."""
     known = known or Known()
     reading, customers = Reading(config, known.files), customers or Customers(config.key_file, {})
     reader = import_module(f"{__name__}.{READERS[config.format]}")
     if config.products:
         items = reader.read(reading, config.products)
-        export = Export(with_former_names(items, known.items))
+        data = SourceData(with_former_names(items, known.items))
         if config.orders:
-            export = replace(export, orders=read_orders(reading, config.orders, customers, items, known))
+            data = replace(data, orders=read_orders(reading, config.orders, customers, items, known))
         if config.outfits:
-            export = replace(
-                export, outfits=read_outfits(reading, config.outfits, customers, items, known.items)
-            )
+            data = replace(data, outfits=read_outfits(reading, config.outfits, customers, items, known.items))
     else:
-        export = reader.read(reading)
+        data = reader.read(reading)
     # `fashion score` must read a time as the orders' times were read.
     times = config.spelled(config.orders) if config.orders else config
     return replace(
-        export,
-        outfits=export.outfits.filter(~customers.are_forgotten(export.outfits["user_id"])),
+        data,
+        outfits=data.outfits.filter(~customers.are_forgotten(data.outfits["user_id"])),
         rejected=reading.rejected(),
         files=reading.files,
         described=list(reading.described.values()),
@@ -56,9 +54,9 @@ def read_source(
     )
 
 
-def read_orders_alone(config: SourceConfig, known: Known, customers: Customers) -> Export:
+def read_orders_alone(config: SourceConfig, known: Known, customers: Customers) -> SourceData:
     """For a night whose products can't be read. The lines are matched to the `known` items."""
     assert config.orders and known.items is not None
     reading = Reading(config, known.files)
     orders = read_orders(reading, config.orders, customers, known.items, known)
-    return Export(known.items, orders=orders, rejected=reading.rejected())
+    return SourceData(known.items, orders=orders, rejected=reading.rejected())

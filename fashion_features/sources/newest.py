@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from fashion_features.sources.export_files import (
-    ExportFile,
+from fashion_features.sources.files import (
+    SourceFile,
     came_together,
     is_newer,
     named_day,
@@ -29,8 +29,8 @@ def newest_export(
 ) -> list[pl.DataFrame]:
     """The rows of each part, in the order of `paths`. `identity` is as for `read_products`."""
     files = {reading.describe(path): path for path in _of_the_last_day(reading, paths)}
-    rows: dict[ExportFile, pl.DataFrame] = {}
-    replaced_by: dict[ExportFile, list[ExportFile]] = {}
+    rows: dict[SourceFile, pl.DataFrame] = {}
+    replaced_by: dict[SourceFile, list[SourceFile]] = {}
     for file in reversed(oldest_first(files)):
         if any(series(old.name) == series(file.name) and is_newer(old, file) for old in replaced_by):
             continue  # unread, since a folder may hold years of them
@@ -56,10 +56,10 @@ def newest_export(
 
 
 def without_repeats(
-    rows: dict[ExportFile, pl.DataFrame], identity: Sequence[str]
-) -> dict[ExportFile, pl.DataFrame]:
+    rows: dict[SourceFile, pl.DataFrame], identity: Sequence[str]
+) -> dict[SourceFile, pl.DataFrame]:
     """Of files that stand newest first, each without the rows that a newer one has too."""
-    kept: dict[ExportFile, pl.DataFrame] = {}
+    kept: dict[SourceFile, pl.DataFrame] = {}
     for file, own in rows.items():
         for newer, others in kept.items():
             repeated = own.join(others, on=identity, how="semi", nulls_equal=True)
@@ -84,7 +84,7 @@ def _is_same_catalogue(first: pl.DataFrame, second: pl.DataFrame, identity: Sequ
     return 2 * len(own & others) > min(len(own), len(others))
 
 
-def _make_sure(file: ExportFile, rows: pl.DataFrame, rivals: dict[ExportFile, pl.DataFrame]) -> None:
+def _make_sure(file: SourceFile, rows: pl.DataFrame, rivals: dict[SourceFile, pl.DataFrame]) -> None:
     """`file` yields to `rivals`, so one of them must be newer, or say the same."""
     content = rows.drop("file", "row")
     if not any(
@@ -97,7 +97,7 @@ def _make_sure(file: ExportFile, rows: pl.DataFrame, rivals: dict[ExportFile, pl
 
 
 def _is_outdated(
-    file: ExportFile, paths: dict[ExportFile, Path], replaced_by: dict[ExportFile, list[ExportFile]]
+    file: SourceFile, paths: dict[SourceFile, Path], replaced_by: dict[SourceFile, list[SourceFile]]
 ) -> bool:
     """A part that no newer file replaces belongs to the export that was written nearest to it."""
     if file in replaced_by:
@@ -118,6 +118,6 @@ def _is_outdated(
     return False
 
 
-def _far_apart(first: ExportFile, second: ExportFile, paths: dict[ExportFile, Path]) -> bool:
+def _far_apart(first: SourceFile, second: SourceFile, paths: dict[SourceFile, Path]) -> bool:
     """By today's times, since a part may be written anew with the same content."""
     return abs(written(paths[first]) - written(paths[second])) > LONGEST_EXPORT

@@ -6,12 +6,12 @@ from itertools import pairwise
 import polars as pl
 
 from fashion_features.sources.config import OrdersConfig
-from fashion_features.sources.export import Known, OrderExport, OrderFile
-from fashion_features.sources.export_files import ExportFile, came_together, oldest_first, series, written
-from fashion_features.sources.files.cells import Kind
+from fashion_features.sources.data import Known, OrderBatch, OrderFile
+from fashion_features.sources.files import SourceFile, came_together, oldest_first, series, written
 from fashion_features.sources.matching import find_items, note_unmatched
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.table import Column, read_table
+from fashion_features.sources.tabular.cells import Kind
 from fashion_features.sources.users import Customers
 from storage.files import content_key
 from storage.schemas import TABLES, conform
@@ -48,7 +48,7 @@ ORDER_NAME = pl.concat_str("number", "time", "item_id", separator="\x1f")
 
 def read_orders(
     reading: Reading, table: OrdersConfig, customers: Customers, items: pl.DataFrame, known: Known
-) -> list[OrderExport]:
+) -> list[OrderBatch]:
     """Each file's rows, the oldest file first."""
     rows = _plain(reading, table) if table.columns() else _shopify(reading, table)
     rows = reading.drop(rows, pl.col("time").is_null(), "the line has no date")
@@ -78,10 +78,10 @@ def read_orders(
     files = reading.by_file(rows)
     whole = _with_whole_orders(dict(files))
     return [
-        OrderExport(
+        OrderBatch(
             OrderFile(**dict(file), digest=_digest(files[file])),
             conform(
-                whole[file].filter(~pl.col("forgotten")).with_columns(export=pl.lit(file.key)),
+                whole[file].filter(~pl.col("forgotten")).with_columns(file_key=pl.lit(file.key)),
                 TABLES["order_rows"],
             ),
             written(reading.config.path / file.name),
@@ -109,7 +109,7 @@ def _matched_before(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     return rows
 
 
-def _with_whole_orders(files: dict[ExportFile, pl.DataFrame]) -> dict[ExportFile, pl.DataFrame]:
+def _with_whole_orders(files: dict[SourceFile, pl.DataFrame]) -> dict[SourceFile, pl.DataFrame]:
     """An export may be cut into parts in the middle of an order."""
     for first, second in pairwise(oldest_first(files)):
         if came_together(first, second) and series(first.name) == series(second.name):

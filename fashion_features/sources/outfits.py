@@ -3,7 +3,7 @@
 import polars as pl
 
 from fashion_features.sources.config import OutfitsConfig
-from fashion_features.sources.export_files import oldest_first
+from fashion_features.sources.files import oldest_first
 from fashion_features.sources.matching import find_items, note_unmatched
 from fashion_features.sources.newest import without_repeats
 from fashion_features.sources.reading import Reading

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from fashion_features.sources.config import FileConfig, SourceConfig
-from fashion_features.sources.export_files import ExportFile, oldest_first, written
+from fashion_features.sources.files import SourceFile, oldest_first, written
 from storage.errors import UserError
 from storage.files import file_key
 from storage.schemas import TABLES, conform, from_rows
@@ -17,15 +17,15 @@ from storage.writer import now
 class Reading:
     """Frames that pass through here say where each row came from, in the columns `file` and `row`."""
 
-    def __init__(self, config: SourceConfig, known: Sequence[ExportFile] = ()) -> None:
+    def __init__(self, config: SourceConfig, known: Sequence[SourceFile] = ()) -> None:
         if not config.path.is_dir():
             raise UserError(
                 f"{config.path} is not a folder. Set `path` under [source] to the export's folder."
             )
         self.config = config
         self.files: list[Path] = []
-        self.described: dict[Path, ExportFile] = {}
-        self.product_files: list[ExportFile] = []
+        self.described: dict[Path, SourceFile] = {}
+        self.product_files: list[SourceFile] = []
         self.left_out: list[str] = []
         self._known, self._started = {(file.name, file.key): file for file in known}, now()
         self._rejected = [from_rows("rejected")]
@@ -44,10 +44,10 @@ class Reading:
             self.files.append(max(paths, key=written))
         return list(dict.fromkeys(found))
 
-    def describe(self, path: Path) -> ExportFile:
+    def describe(self, path: Path) -> SourceFile:
         if path not in self.described:
             name, key = self.name(path), file_key(path)
-            self.described[path] = self._known.get((name, key)) or ExportFile(
+            self.described[path] = self._known.get((name, key)) or SourceFile(
                 name=name,
                 key=key,
                 written=written(path),
@@ -56,10 +56,10 @@ class Reading:
             )
         return self.described[path]
 
-    def by_file(self, rows: pl.DataFrame) -> dict[ExportFile, pl.DataFrame]:
+    def by_file(self, rows: pl.DataFrame) -> dict[SourceFile, pl.DataFrame]:
         return {self.describe(self.config.path / own["file"][0]): own for own in rows.partition_by("file")}
 
-    def use(self, parts: Sequence[ExportFile], among: Sequence[Path]) -> None:
+    def use(self, parts: Sequence[SourceFile], among: Sequence[Path]) -> None:
         """Record which product files count. The others' rows are not reported, and they tell no age."""
         self.product_files = oldest_first(parts)
         unused = [path for path in among if self.described.get(path) not in parts]

@@ -9,13 +9,20 @@ from pathlib import Path
 import polars as pl
 
 from fashion_features.sources.config import FileConfig, ProductsConfig
-from fashion_features.sources.files.cells import LONGEST_CELL, LONGEST_PROSE, Kind, convert, is_readable, tidy
-from fashion_features.sources.files.doubt import Doubt
-from fashion_features.sources.files.grid import Grid
-from fashion_features.sources.files.headers import find_column
-from fashion_features.sources.files.loading import load_grid
 from fashion_features.sources.newest import newest_export
 from fashion_features.sources.reading import Reading
+from fashion_features.sources.tabular.ambiguity import AmbiguousValue
+from fashion_features.sources.tabular.cells import (
+    LONGEST_CELL,
+    LONGEST_PROSE,
+    Kind,
+    convert,
+    is_readable,
+    tidy,
+)
+from fashion_features.sources.tabular.grid import Grid
+from fashion_features.sources.tabular.headers import find_column
+from fashion_features.sources.tabular.loading import load_grid
 from storage.errors import UserError, unknown
 
 TOTALS = r"(?i)(?:(?:grand )?totals?|sum|summe|合計|総計):?"  # how a last row of sums begins
@@ -125,11 +132,11 @@ def _typed(
         rows = reading.blank(rows, key, cell.str.len_chars() > longest, cause)
     try:
         values = convert(rows[key], kind, header, table)
-    except Doubt as doubt:
-        place = rows.filter(cell == doubt.value).row(0, named=True)
+    except AmbiguousValue as ambiguous:
+        place = rows.filter(cell == ambiguous.value).row(0, named=True)
         raise UserError(
-            f"{place['file']}, row {place['row']}: {header!r} holds {doubt.value!r}, which {doubt.readings}. "
-            f"Set {doubt.setting} under [source]."
+            f"{place['file']}, row {place['row']}: {header!r} holds {ambiguous.value!r}, "
+            f"which {ambiguous.readings}. Set {ambiguous.setting} under [source]."
         ) from None
     if values.null_count() > rows[key].null_count():
         shown = (

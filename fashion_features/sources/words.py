@@ -8,7 +8,7 @@ from importlib.resources import files
 
 import polars as pl
 
-from fashion_features.sources.files.headers import plain
+from fashion_features.sources.tabular.headers import plain
 
 SEPARATORS = r"\s*[>,;|]\s*"  # of the steps in a category's path, and of a list's entries
 COMMON_COLOURS = (

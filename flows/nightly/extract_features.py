@@ -8,10 +8,11 @@ from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import deployment
 
+from fashion_features.refresh.running import Stage
+from fashion_features.refresh.state import Refresh
+from flows.api import extract
 from flows.config import load_config
-from flows.extraction import Stage, extract
 from flows.nightly.tasks import run_as_task
-from flows.refresh import Refresh
 from flows.status import describe_run
 
 NAME = "extract-features"
@@ -21,12 +22,13 @@ NAME = "extract-features"
 def extract_features(config: str, accept_changes: bool = False, rebuild: bool = False) -> dict[str, Any]:
     """Bring the feature store up to date with the export. The config file is read anew for each run."""
     try:
+        settings = load_config(Path(config))
         summary = extract(
-            load_config(Path(config)),
+            settings,
             accept_changes=accept_changes,
             rebuild=rebuild,
             scheduled=deployment.id is not None,
-            run_stage=_as_task,
+            run_stage=partial(_as_task, settings.schedule.retry_seconds),
         )
     except Exception as error:
         leave_summary(NAME, "The refresh failed", [str(error)])
@@ -41,5 +43,5 @@ def leave_summary(key: str, heading: str, lines: list[str]) -> None:
     create_markdown_artifact(f"# {heading}\n\n{block}", key=key, description=heading)
 
 
-def _as_task(stage: Stage, run: Refresh) -> None:
-    run_as_task(stage.__name__.replace("_", "-"), partial(stage, run), run.config.schedule.retry_seconds)
+def _as_task(retry_seconds: tuple[float, ...], stage: Stage, run: Refresh) -> None:
+    run_as_task(stage.__name__.replace("_", "-"), partial(stage, run), retry_seconds)

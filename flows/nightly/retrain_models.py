@@ -8,7 +8,7 @@ from prefect import flow
 from flows.config import load_config
 from flows.nightly.extract_features import leave_summary
 from flows.nightly.tasks import run_as_task
-from flows.serving.summaries import describe_retraining
+from flows.summaries import describe_retraining
 
 NAME = "retrain-models"
 
@@ -16,7 +16,7 @@ NAME = "retrain-models"
 @flow(name=NAME, persist_result=False)
 def retrain_models(config: str) -> dict[str, Any]:
     """Replace each live model by a newly trained one, unless that is clearly worse."""
-    from flows.serving.retraining import retrain  # here, so that the waiting schedule holds no torch
+    from flows.retraining import retrain  # here, so that the waiting schedule holds no torch
 
     summary: dict[str, Any] = {}
     try:

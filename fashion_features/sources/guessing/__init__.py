@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from fashion_features.sources import read_source
-from fashion_features.sources.benchmarks import iqon, maryland, polyvore
 from fashion_features.sources.config import SHOP_FORMATS, SourceConfig
-from fashion_features.sources.files.loading import SUFFIXES
+from fashion_features.sources.datasets import iqon, maryland, polyvore
 from fashion_features.sources.guessing.columns import link_columns, product_columns
 from fashion_features.sources.guessing.sample import Sample, take_sample
+from fashion_features.sources.tabular.loading import SUFFIXES
 from storage.errors import UserError
 
 LAYOUTS = {"polyvore-outfits": polyvore, "maryland-polyvore": maryland, "iqon3000": iqon}

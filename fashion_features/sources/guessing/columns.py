@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from fashion_features.sources.config import Spelling
-from fashion_features.sources.files.cells import Kind, convert
-from fashion_features.sources.files.headers import plain
 from fashion_features.sources.guessing.sample import Sample
+from fashion_features.sources.tabular.cells import Kind, convert
+from fashion_features.sources.tabular.headers import plain
 from fashion_features.sources.words import COMMON_COLOURS, sure_slots
 
 _ID = "(id|no|nr|number|code|ref)"

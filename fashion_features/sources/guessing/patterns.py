@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from fashion_features.sources.export_files import series
+from fashion_features.sources.files import series
 
 
 def patterns_for(names: list[str], folder: Path) -> list[str]:

@@ -7,10 +7,10 @@ import polars as pl
 
 from fashion_features.sources import orders
 from fashion_features.sources.config import FileConfig
-from fashion_features.sources.files.cells import is_readable, tidy
-from fashion_features.sources.files.headers import find_column
-from fashion_features.sources.files.loading import load_grid
 from fashion_features.sources.shops import merchant, shopify, woocommerce
+from fashion_features.sources.tabular.cells import is_readable, tidy
+from fashion_features.sources.tabular.headers import find_column
+from fashion_features.sources.tabular.loading import load_grid
 from storage.errors import UserError
 
 ROWS = 5_000

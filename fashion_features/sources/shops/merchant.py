@@ -4,11 +4,11 @@ import polars as pl
 
 from fashion_features.sources.catalogue import coloured_id, joined, to_items
 from fashion_features.sources.config import ProductsConfig
-from fashion_features.sources.files.cells import Kind
-from fashion_features.sources.files.times import parse_times
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.shops.sales import price_now
 from fashion_features.sources.table import Column, read_products
+from fashion_features.sources.tabular.cells import Kind
+from fashion_features.sources.tabular.times import parse_times
 
 KINDS: dict[str, Kind] = {
     "id": "id",

@@ -4,9 +4,9 @@ import polars as pl
 
 from fashion_features.sources.catalogue import joined, to_items
 from fashion_features.sources.config import ProductsConfig
-from fashion_features.sources.files.cells import Kind
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.table import Column, read_products
+from fashion_features.sources.tabular.cells import Kind
 
 KINDS: dict[str, Kind] = {
     "id": "id",

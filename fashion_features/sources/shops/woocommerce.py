@@ -7,10 +7,10 @@ import polars as pl
 
 from fashion_features.sources.catalogue import COLOUR_OPTION, coloured_id, joined, to_items
 from fashion_features.sources.config import ProductsConfig
-from fashion_features.sources.files.cells import Kind
 from fashion_features.sources.reading import Reading
 from fashion_features.sources.shops.sales import price_now
 from fashion_features.sources.table import Column, read_products
+from fashion_features.sources.tabular.cells import Kind
 
 ATTRIBUTES = range(1, 13)
 GENDER_OPTION = r"(?i)gender|geschlecht|género|genre|性別"

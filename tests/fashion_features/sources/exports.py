@@ -3,8 +3,8 @@
 import csv
 import io
 
-from fashion_features.order_history.lines import order_lines
-from fashion_features.order_history.merging import OrderHistory
+from fashion_features.refresh.orders.lines import order_lines
+from fashion_features.refresh.orders.merging import OrderHistory
 from fashion_features.sources import read_source
 from fashion_features.sources.config import SourceConfig
 

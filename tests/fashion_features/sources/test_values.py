@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fashion_features.sources.files.doubt import Doubt
-from fashion_features.sources.files.numbers import parse_numbers
-from fashion_features.sources.files.times import parse_times
+from fashion_features.sources.tabular.ambiguity import AmbiguousValue
+from fashion_features.sources.tabular.numbers import parse_numbers
+from fashion_features.sources.tabular.times import parse_times
 
 
 def numbers(*texts, decimal=None):
@@ -37,7 +37,7 @@ def test_three_digits_after_a_mark_are_decided_by_the_column_or_the_setting():
     assert numbers("471,900", "1,045,000") == [471_900, 1_045_000]
     assert numbers("1,299", "1.299", decimal=",") == [1.299, 1299]
     for column in (["1,299", "45"], ["1,299", "1,50", "1.50"]):
-        with pytest.raises(Doubt, match="1,299"):
+        with pytest.raises(AmbiguousValue, match="1,299"):
             numbers(*column)
 
 
@@ -98,7 +98,7 @@ def test_day_and_month_are_decided_by_the_column_or_the_setting():
     assert times("02/02/2024", "03/03/2024")[0] == datetime(2024, 2, 2)
     assert times("24/01/15", order="year-first") == [datetime(2024, 1, 15)]
     for doubtful in ("01/02/2024", "24/01/15"):
-        with pytest.raises(Doubt, match="date_order"):
+        with pytest.raises(AmbiguousValue, match="date_order"):
             times(doubtful)
 
 

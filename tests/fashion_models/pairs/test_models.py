@@ -13,7 +13,7 @@ from fashion_models.training.trained import TrainedModel
 from fashion_models.training.trainer import train
 from storage import UserError
 from tests.fashion_models.pairs.shops import NARROW, QUICK, edited, ids, score
-from tests.flows.test_model_commands import fashion
+from tests.flows.cli.test_model_commands import fashion
 from tests.shops import as_lines
 
 # With coats and dresses, even random baskets follow a rule: a dress never comes with a top.

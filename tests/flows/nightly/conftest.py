@@ -1,23 +1,3 @@
-import pytest
+from tests.fashion_features.refresh.conftest import live, probe, shop
 
-from tests.flows.nightly.shop import Shop
-
-
-@pytest.fixture
-def shop(tmp_path, monkeypatch):
-    shop = Shop(tmp_path / "shop")
-    monkeypatch.chdir(shop.folder)
-    return shop
-
-
-@pytest.fixture
-def live(shop):
-    """A shop after its first night."""
-    shop.extract()
-    return shop
-
-
-@pytest.fixture
-def probe(tmp_path, monkeypatch):
-    monkeypatch.setenv("PROBE", str(tmp_path))
-    return tmp_path
+__all__ = ["live", "probe", "shop"]

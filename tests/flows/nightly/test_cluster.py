@@ -8,7 +8,7 @@ from distributed import Client, LocalCluster
 
 from fashion_features.embedding.config import ComputeConfig
 from flows.cluster import local_cluster, worker_environments
-from tests.flows.nightly.shop import WATCHED, catalogue, wait_for
+from tests.fashion_features.refresh.shop import WATCHED, catalogue, wait_for
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ from fashion_models.training.folder import read_card
 from flows.nightly.login import CLIENT_LOGIN, SERVER_LOGIN, require_login
 from flows.nightly.server import own_server
 from storage import UserError
-from tests.flows.nightly.shop import FASHION, WATCHED, Shop, environment, wait_for
+from tests.fashion_features.refresh.shop import FASHION, WATCHED, Shop, environment, wait_for
 
 NEVER = "0 0 29 2 *"
 OWN_LOGIN = "ann:it's $HOME: `a` b"

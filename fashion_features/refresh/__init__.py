@@ -1,0 +1,1 @@
+"""From last night's snapshot and tonight's files to the next snapshot."""

@@ -1,0 +1,144 @@
+"""Telling a broken export from a day's ordinary changes. A guard gives its reasons to doubt, or none."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import TypedDict
+
+import polars as pl
+
+from fashion_features.sources.files import SourceFile, is_newer
+from storage.records import Record
+
+FEW = 2  # so few may vanish from the smallest catalogue
+MANY = 10  # order lines, or items of one slot: fewer come and go in the smallest shop
+EMPTIED = 0.8  # the share that one slot may lose, since slots do go out of season
+WEEK, MONTH = timedelta(days=7), timedelta(days=30)
+
+# What an item may lose.
+BELONGINGS = {
+    "price": pl.col("price").is_not_null(),
+    "text": pl.col("text").is_not_null(),
+    "slot": pl.col("slot") != "other",
+    "stock": pl.col("available"),
+}
+PHOTO = {"photo": pl.col("image_key").is_not_null()}
+
+
+class Tally(TypedDict):
+    rows: int
+    rejected: int
+
+
+class Night(Record):
+    """What a refresh found in the store, and how many order lines it took away."""
+
+    time: datetime
+    counts: dict[str, int]
+    lost_lines: int = 0
+
+
+def count_items(items: pl.DataFrame, belongings: Mapping[str, pl.Expr]) -> dict[str, int]:
+    counts = items.select(**{f"items with {noun}": has.sum() for noun, has in belongings.items()})
+    return {"items": len(items), **counts.row(0, named=True)}
+
+
+def count_slots(items: pl.DataFrame) -> dict[str, int]:
+    offered = items.filter(BELONGINGS["stock"], BELONGINGS["slot"])["slot"].value_counts()
+    return {f"available items in the slot {slot}": count for slot, count in offered.sort("slot").rows()}
+
+
+def vanished_items(before: pl.DataFrame, today: pl.DataFrame, share: float) -> list[str]:
+    gone = before.join(today, on="item_id", how="anti", maintain_order="left")
+    return _large_loss(gone["item_id"], len(before), share, "items have vanished")
+
+
+def lost_belongings(
+    before: pl.DataFrame, today: pl.DataFrame, belongings: Mapping[str, pl.Expr], share: float
+) -> list[str]:
+    """Too many of the items that are still listed have lost their price, say, or changed their slot."""
+    reasons = []
+    for noun, has in belongings.items():
+        had = before.filter(has).select("item_id", former="slot")
+        still = today.join(had, on="item_id", maintain_order="left")
+        lost = still.filter(pl.col("slot") != pl.col("former") if noun == "slot" else ~has)
+        reasons += _large_loss(lost["item_id"], len(still), share, f"items have lost their {noun}")
+    return reasons
+
+
+def fallen_counts(week: Sequence[Night], today: Mapping[str, int], share: float) -> list[str]:
+    """A loss that is spread over several nights. One is named, since the others follow from it."""
+    for noun, count in today.items():
+        if _is_large((most := _most(week, noun)) - count, most, share):
+            return [f"within a week, the {noun} have fallen from {most:,} to {count:,}"]
+    return []
+
+
+def emptied_slots(week: Sequence[Night], today: Mapping[str, int], share: float) -> list[str]:
+    slots = sorted({noun for night in week for noun in night.counts if " in the slot " in noun})
+    watched = {noun: today.get(noun, 0) for noun in slots if _most(week, noun) >= MANY}
+    return fallen_counts(week, watched, max(share, EMPTIED))
+
+
+def count_lost_lines(before: pl.DataFrame, after: pl.DataFrame) -> int:
+    """The order lines whose item neither their order nor their customer has any longer."""
+    gone = before.join(after, on=["order_id", "item_id"], how="anti")
+    came = after.join(before, on=["order_id", "item_id"], how="anti")
+    for key in ("user_id", "time"):  # a corrected order may have another id
+        gone = gone.join(came, on=[key, "item_id"], how="anti")
+    return len(gone)
+
+
+def lost_orders(week: Sequence[Night], known: pl.DataFrame, exported: int, share: float) -> list[str]:
+    """Judged by the export's size or the last month's, since years of history would hide any loss."""
+    lost = sum(night.lost_lines for night in week)
+    recent = known.filter(pl.col("time") > pl.col("time").max() - MONTH)
+    total = min(max(exported, len(recent)), len(known)) + lost - week[-1].lost_lines
+    if not week[-1].lost_lines or lost < MANY or lost <= share * total:
+        return []
+    period = " within a week" * (lost > week[-1].lost_lines)
+    return [f"{lost:,} of {total:,} recent order lines have been cancelled or removed{period}"]
+
+
+def older_products(before: Sequence[SourceFile], today: Sequence[SourceFile]) -> list[str]:
+    """A file with other content must be newer than one of those whose place it takes."""
+    keys, known = {file.key for file in today}, {file.key for file in before}
+    former = [file for file in before if file.key not in keys]
+    return [
+        f"{file.name} of {file.written:%Y-%m-%d %H:%M} UTC does not look newer than {former[-1].name} of "
+        f"{former[-1].written:%Y-%m-%d %H:%M} UTC, which was read before"
+        for file in today
+        if former and file.key not in known and not any(is_newer(file, other) for other in former)
+    ]
+
+
+def vanished_rows(before: int, today: int, noun: str, share: float) -> list[str]:
+    return [f"{noun} fell from {before:,} to {today:,}"] if _is_large(before - today, before, share) else []
+
+
+def newly_rejected(before: Mapping[str, Tally], today: Mapping[str, Tally], share: float) -> list[str]:
+    """For each kind of row, the rejections beyond those that the last snapshot's rate would give."""
+    reasons = []
+    for kind in sorted(today.keys() & before.keys()):
+        rejected, rows = today[kind]["rejected"], today[kind]["rows"]
+        rate = before[kind]["rejected"] / max(before[kind]["rows"], 1)
+        if rejected - rate * rows > max(share * rows, FEW):
+            reasons.append(
+                f"{rejected:,} of {rows:,} {kind} are rejected ({rejected / rows:.0%}, from {rate:.0%})"
+            )
+    return reasons
+
+
+def _most(week: Sequence[Night], noun: str) -> int:
+    return max((night.counts.get(noun, 0) for night in week), default=0)
+
+
+def _large_loss(item_ids: pl.Series, total: int, share: float, what: str) -> list[str]:
+    if not _is_large(len(item_ids), total, share):
+        return []
+    return [
+        f"{len(item_ids):,} of {total:,} {what} ({len(item_ids) / total:.0%}; the first is {item_ids[0]!r})"
+    ]
+
+
+def _is_large(lost: int, total: int, share: float) -> bool:
+    return lost > share * total and (lost > FEW or lost == total)

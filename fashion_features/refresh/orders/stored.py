@@ -1,0 +1,53 @@
+"""The order history as a snapshot holds it."""
+
+import polars as pl
+
+from fashion_features.refresh.orders.merging import OrderHistory
+from fashion_features.sources.data import OrderBatch, OrderFile
+from fashion_features.sources.orders import line_keys
+from storage import Snapshot
+from storage.schemas import BEGINNING, TABLES, conform
+
+FILES = "order_files"  # in the manifest's notes
+
+
+def order_files(snapshot: Snapshot) -> tuple[OrderFile, ...]:
+    return tuple(OrderFile.parse(file, snapshot.root) for file in snapshot.manifest.notes.get(FILES, ()))
+
+
+def is_format_1(snapshot: Snapshot) -> bool:
+    return "order_rows" not in snapshot.manifest.tables
+
+
+def stored_history(snapshot: Snapshot) -> OrderHistory:
+    if is_format_1(snapshot):
+        batch = _as_export(snapshot, snapshot.table("order_lines").with_columns(void=False))
+        return OrderHistory(batch.rows, (batch.file,) if len(batch.rows) else ())
+    return OrderHistory(snapshot.table("order_rows"), order_files(snapshot))
+
+
+def brought_since(earlier: Snapshot, later: Snapshot) -> list[OrderBatch]:
+    """What the exports that only `later` has read say of the orders."""
+    if is_format_1(later):
+        before, after = earlier.table("order_lines"), later.table("order_lines")
+        cancelled = before.join(after, on=["order_id", "item_id"], how="anti").with_columns(void=True)
+        return [_as_export(later, pl.concat([after.with_columns(void=False), cancelled]))]
+    history = stored_history(later)
+    batches = [
+        OrderBatch(file, history.rows.filter(file_key=file.key), file.written) for file in history.files
+    ]
+    return stored_history(earlier).unread(batches)
+
+
+def _as_export(snapshot: Snapshot, lines: pl.DataFrame) -> OrderBatch:
+    """Format 1 kept only the lines that count. They become the oldest export, with no status known."""
+    file = OrderFile(
+        name="", key=snapshot.id, digest="", written=BEGINNING, first_read=snapshot.manifest.created
+    )
+    is_a_day = pl.col("order_id").str.replace(r"/\d{4}-\d\d-\d\d$", "/") == pl.col("user_id") + "/"
+    rows = lines.with_columns(
+        number=pl.when(~is_a_day.fill_null(False)).then("order_id"),
+        line=line_keys(lines["item_id"]),
+        file_key=pl.lit(file.key),
+    )
+    return OrderBatch(file, conform(rows, TABLES["order_rows"]), file.written)

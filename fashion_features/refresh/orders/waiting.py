@@ -1,0 +1,82 @@
+"""Orders that a failed run read or a rollback took away. No later export need mention them again.
+
+They wait beside the live snapshot, and the next refresh takes those that its own export does not refute.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+import polars as pl
+
+from fashion_features.refresh.orders.merging import OrderHistory, is_from
+from fashion_features.refresh.orders.replacing import replaced, window_start
+from fashion_features.sources.data import OrderBatch, OrderFile
+from fashion_features.sources.files import series
+from fashion_features.sources.orders import IS_SALE, ORDER
+from storage import FeatureStore
+from storage.schemas import BEGINNING, TABLES
+from storage.waiting import read_waiting, write_waiting
+
+MUCH = 1 / 3  # of an export: more than late, updated or deleted orders explain
+
+
+def load_waiting(store: FeatureStore, snapshot_id: str) -> list[OrderBatch]:
+    rows, note = read_waiting(store, snapshot_id)
+    files = (OrderFile.parse(file, store.root) for file in json.loads(note or "[]"))
+    return [OrderBatch(file, rows.filter(file_key=file.key), file.written) for file in files]
+
+
+def save_waiting(store: FeatureStore, snapshot_id: str, batches: Sequence[OrderBatch]) -> None:
+    rows = pl.concat([TABLES["order_rows"].to_frame(), *(batch.rows for batch in batches)])
+    write_waiting(
+        store, snapshot_id, rows, json.dumps([batch.file.model_dump(mode="json") for batch in batches])
+    )
+
+
+def unrefuted(
+    waiting: Sequence[OrderBatch], history: OrderHistory, tonight: Sequence[OrderBatch]
+) -> list[OrderBatch]:
+    """What is left of `waiting`. From where `tonight` holds every order, it alone counts."""
+    keys, kept = {batch.file.key for batch in tonight}, []
+    for batch in history.unread(waiting):
+        if batch.file.key not in keys and len(batch.rows):
+            start = _complete_from(batch, history, tonight) if tonight else None
+            kept.append(replace(batch, rows=batch.rows.filter(pl.col("time") < start)) if start else batch)
+    return [batch for batch in kept if len(batch.rows)]
+
+
+def _complete_from(
+    judged: OrderBatch, history: OrderHistory, tonight: Sequence[OrderBatch]
+) -> datetime | None:
+    """An export shows its reach by the orders that it repeats. None for one that holds only updates."""
+    name, known = series(judged.file.name), history.rows.filter(IS_SALE)
+    if successors := [batch for batch in tonight if series(batch.file.name) == name]:
+        keys = {file.key for file in history.files if series(file.name) in (name, "")}
+        known, tonight = known.filter(is_from(keys)), successors
+    rows, last = pl.concat(batch.rows for batch in tonight), judged.rows["time"].max()
+    again = _unchanged(rows, judged.rows)
+    repeats_much = len(again) >= MUCH * len(judged.rows)
+    if repeats_much and (rows["time"] <= last).all():  # the same export, mended
+        return BEGINNING
+
+    if len(repeated := _unchanged(rows, known)):  # a rolling export, unless it skips many orders
+        start = repeated["time"].sort()[0]
+        since = known.filter(pl.col("time") >= start)
+        skipped = since.filter(~replaced(since, rows))
+        return start if skipped.n_unique(ORDER) < MUCH * since.n_unique(ORDER) else None
+
+    new = rows.filter(IS_SALE & ~replaced(rows, pl.concat([history.rows, judged.rows])))
+    if repeats_much or (new["time"] <= last).sum() >= MUCH * len(rows):  # it covers the same days
+        own = pl.concat([again.filter(~replaced(again, history.rows)), new]).filter(IS_SALE)
+        return window_start(known["time"], own["time"])
+    return None
+
+
+def _unchanged(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """The rows of the orders that `known` has just so. Format 1 kept no status."""
+    same, status = ["time", "user_id", "item_id", "quantity", "void"], pl.col("status")
+    changed = rows.join(known, on=[*same, "status"], how="anti", nulls_equal=True)
+    changed = changed.join(known.filter(status.is_null()), on=same, how="anti", nulls_equal=True)
+    return rows.join(changed, on=ORDER, how="anti", nulls_equal=True)

@@ -1,0 +1,79 @@
+"""Adding tonight's orders to the history, before any guard has had its say."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from fashion_features.refresh import guards
+from fashion_features.refresh.orders.lines import order_lines
+from fashion_features.refresh.orders.merging import OrderHistory
+from fashion_features.refresh.orders.stored import FILES, brought_since, is_format_1, stored_history
+from fashion_features.refresh.orders.waiting import load_waiting, save_waiting, unrefuted
+from fashion_features.refresh.state import Refresh
+from fashion_features.sources.data import OrderBatch, SourceData
+from storage import UserError
+
+READING_SETTINGS = {"order", "user", "time", "timezone", "date_order"}
+
+
+def known_orders(run: Refresh) -> OrderHistory:
+    if run.rebuild or not run.last:
+        return OrderHistory()
+    run.last_table("order_lines" if is_format_1(run.last) else "order_rows")  # names the remedy for damage
+    history = stored_history(run.last)
+    if run.customers.hash_all:  # the ids may have been stored under a header that looked impersonal
+        return replace(history, rows=history.rows.with_columns(run.customers.ids(history.rows["user_id"])))
+    return history
+
+
+def take_orders(run: Refresh, known: OrderHistory, data: SourceData) -> list[str]:
+    """Set the two order tables, and return the reasons to doubt them.
+
+    Without a doubt the new orders are put aside at once, since tomorrow's export may replace tonight's.
+    """
+    source, share = run.config.source, run.config.refresh.max_loss
+    table = source.spelled(source.orders) if source.orders else None
+    settings = run.state["orders"] = table.model_dump(include=READING_SETTINGS) if table else {}
+    waiting = unrefuted(_waiting(run, data), known, data.orders)
+    resettled = run.last_state("orders") not in ({}, settings)
+    history = known.merged(waiting).merged(data.orders, resettled)
+    if history.rows.drop("file_key").equals(known.rows.drop("file_key")) and run.last_note(FILES):
+        history = replace(known, doubts=history.doubts)  # a night without a change makes no snapshot
+    lines = order_lines(history.rows, table.timezone if table else None)
+    run.tables |= {"order_rows": history.rows, "order_lines": lines}
+    run.notes[FILES] = [file.model_dump(mode="json") for file in history.files]
+
+    new, before = known.unread(data.orders), run.history("order_lines")
+    run.week[-1] = run.week[-1].model_copy(update={"lost_lines": guards.count_lost_lines(before, lines)})
+    tally = {"order lines": _tally(run, data)}
+    run.summary["read"] |= tally
+    reasons = [
+        *history.doubts,
+        *guards.lost_orders(run.week, before, sum(len(order.rows) for order in new), share),
+        *guards.newly_rejected(run.last_summary().get("read", {}), tally, share),
+    ]
+    if history.doubts and not run.last and not run.accept_changes:
+        raise UserError(f"{history.doubts[0]}. Rename or remove one, or run again with --accept-changes.")
+    if run.last and not run.rebuild and (run.accept_changes or not reasons):
+        save_waiting(run.writer.store, run.last.id, [*waiting, *new])
+    return reasons
+
+
+def _waiting(run: Refresh, data: SourceData) -> list[OrderBatch]:
+    """Their lines lose an item that neither the store nor tonight's export has."""
+    if run.rebuild or not run.last:
+        return []
+    store, items = run.writer.store, pl.concat([run.last_table("items")["item_id"], data.items["item_id"]])
+    known = pl.col("item_id").is_in(items.implode())
+    waiting = load_waiting(store, run.last.id)
+    if is_format_1(run.last) and not waiting and (newest := store.snapshot_ids()[-1]) != run.last.id:
+        waiting = brought_since(run.last, store.snapshot(newest))  # its rollback put nothing aside
+    return [replace(order, rows=order.rows.with_columns(pl.when(known).then("item_id"))) for order in waiting]
+
+
+def _tally(run: Refresh, data: SourceData) -> guards.Tally:
+    rejected = data.rejected_in(run.config.source.orders)
+    return {
+        "rows": sum(order.rows["item_id"].count() for order in data.orders) + rejected,
+        "rejected": rejected,
+    }

@@ -1,0 +1,123 @@
+"""Reading the export and its photos, and refusing one that looks broken before anything is encoded."""
+
+from contextlib import suppress
+
+import polars as pl
+
+from fashion_features.photos.survey import survey_photos
+from fashion_features.refresh import guards
+from fashion_features.refresh.stages.orders import known_orders, take_orders
+from fashion_features.refresh.staleness import refuse_stale, stopped_exports
+from fashion_features.refresh.state import Refresh
+from fashion_features.sources import Known, SourceData, read_orders_alone, read_source
+from fashion_features.sources.config import SourceConfig
+from fashion_features.sources.files import SourceFile
+from storage import UserError
+from storage.schemas import from_rows
+from storage.writer import now
+
+
+def read_export(run: Refresh) -> None:
+    source, orders, seen = run.config.source, known_orders(run), _files(run, "files")
+    known = Known(run.history("items"), orders.rows, (*seen, *map(SourceFile.of, orders.files)))
+    run.week, run.summary["read"] = _week(run), {}
+    try:
+        run.data = data = read_source(source, known, run.customers)
+        if data.items.is_empty():
+            raise UserError(f"{source.path}: the export holds no usable item. `fashion check` shows why.")
+    except UserError:
+        if source.orders and run.last:
+            with suppress(UserError):  # so that they wait for a better night
+                take_orders(run, orders, read_orders_alone(source, known, run.customers))
+        raise
+    reasons = take_orders(run, orders, data)
+    refuse_stale(data.files, source.max_age)
+    stopped = stopped_exports(data, source, known.files, run.tables["order_lines"], run.scheduled)
+    run.refuse(stopped + _doubt_products(run, data) + reasons)
+
+    run.rejected["export"] = data.rejected
+    names = [
+        str(file.relative_to(source.path) if file.is_relative_to(source.path) else file)
+        for file in data.files
+    ]
+    run.state |= {"source": data.state, "exports": names}
+    run.summary |= {"source_outfits": len(data.outfits), "left_out": data.left_out}
+    run.notes |= {
+        "files": [file.model_dump(mode="json") for file in data.described],
+        "product_files": [file.model_dump(mode="json") for file in data.product_files],
+        "week": [] if run.accept_changes else [night.model_dump(mode="json") for night in run.week],
+    }
+
+
+def _doubt_products(run: Refresh, data: SourceData) -> list[str]:
+    before, today, last = _listed(run), data.items, run.last_summary()
+    share, tallies = run.config.refresh.max_loss, _tallies(data, run.config.source)
+    run.summary["read"] |= tallies
+    losses = (
+        guards.vanished_items(before, today, share)
+        + guards.lost_belongings(before, today, guards.BELONGINGS, share)
+        or guards.fallen_counts(run.week, guards.count_items(today, guards.BELONGINGS), share)
+        or guards.emptied_slots(run.week, guards.count_slots(today), share)
+    )
+    return (
+        guards.older_products(_files(run, "product_files"), data.product_files)
+        + losses
+        + guards.vanished_rows(last.get("source_outfits", 0), len(data.outfits), "outfits", share)
+        + guards.newly_rejected(last.get("read", {}), tallies, share)
+    )
+
+
+def _week(run: Refresh) -> list[guards.Night]:
+    """The last is tonight."""
+    before, nights = _listed(run), (guards.Night.parse(night, "week") for night in run.last_note("week"))
+    counts = guards.count_items(before, guards.BELONGINGS | guards.PHOTO) | guards.count_slots(before)
+    earlier = [night for night in nights if now() - night.time < guards.WEEK and not run.rebuild]
+    return [*earlier, guards.Night(time=now(), counts=counts)]
+
+
+def _listed(run: Refresh) -> pl.DataFrame:
+    return run.last_table("items").filter(~pl.col("retired"))
+
+
+def _files(run: Refresh, note: str) -> list[SourceFile]:
+    return [SourceFile.parse(file, note) for file in run.last_note(note)]
+
+
+def find_photos(run: Refresh) -> None:
+    found = from_rows("photos"), from_rows("rejected")
+    if run.config.features.image:
+        found = survey_photos(run.data.items, run.last_table("photos"), run.config.source, run.writer.root)
+    run.tables["photos"], run.rejected["photos"] = found
+    guard_photos(run)
+
+
+def guard_photos(run: Refresh) -> None:
+    if not run.config.features.image:
+        return
+    share, items = run.config.refresh.max_loss, run.data.items.select("item_id", "image")
+    items = items.with_columns(image_key=photo_keys(items["image"], run.tables["photos"]))
+    named = items.drop_nulls("image")
+    tally = {"photos": guards.Tally(rows=len(named), rejected=named["image_key"].null_count())}
+    run.refuse(
+        guards.lost_belongings(_listed(run), items, guards.PHOTO, share)
+        or guards.fallen_counts(run.week, guards.count_items(items, guards.PHOTO), share)
+        or guards.newly_rejected(run.last_summary().get("read", {}), tally, share)
+    )
+    run.summary["read"] |= tally
+
+
+def photo_keys(images: pl.Series, photos: pl.DataFrame) -> pl.Series:
+    """The key of each image; null where there is none that can be used."""
+    usable = photos.filter(pl.col("fault").is_null()).select("image", "image_key")
+    return images.to_frame("image").join(usable, on="image", how="left", maintain_order="left")["image_key"]
+
+
+def _tallies(data: SourceData, source: SourceConfig) -> dict[str, guards.Tally]:
+    """Each kind is judged apart, or a large catalogue would hide a short order file that is wholly bad."""
+    outfits = data.rejected_in(source.outfits)
+    others = len(data.rejected) - data.rejected_in(source.orders) - outfits
+    pieces = int(data.outfits["items"].list.len().sum())
+    return {
+        "product rows": {"rows": max(len(data.items), others), "rejected": others},
+        "outfit rows": {"rows": pieces + outfits, "rejected": outfits},
+    }

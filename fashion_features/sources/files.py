@@ -1,0 +1,95 @@
+"""Telling which of two exported files is the newer, from their names and times."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from functools import cmp_to_key
+from pathlib import Path, PurePath
+from time import time
+
+from storage.records import Record
+
+AT_ONCE = timedelta(minutes=1)  # files copied in one go get their times in any order
+_DAY = r"(?<!\d)(20\d\d)([-_.]?)(\d\d)\2(\d\d)(?=\D|$|\d{4}(?:\d\d)?(?:\D|$))"
+_UNIX_TIME = r"(?<!\d)(1[5-9]\d{8})(?:\d{3})?(?!\d)"  # in WooCommerce's names
+_COPY = r" ?\((\d+)\)$"  # what a browser adds to a second download
+
+
+class SourceFile(Record):
+    """One content under one name. The store remembers it, so touching the file does not make it newer."""
+
+    name: str
+    key: str  # of its bytes
+    written: datetime
+    first_read: datetime
+    name_is_reused: bool = False  # then the number in it counts parts, and says nothing of age
+
+    @classmethod
+    def of(cls, file: "SourceFile") -> "SourceFile":
+        """Without what a subclass adds."""
+        return cls(**{name: getattr(file, name) for name in cls.model_fields})
+
+
+def written(path: Path) -> datetime:
+    """Never in the future, or a wrong clock would make every later export look older."""
+    return datetime.fromtimestamp(min(path.stat().st_mtime, time()), UTC).replace(tzinfo=None)
+
+
+def series(name: str) -> str:
+    """What a name shares with those of the same export's other days and parts."""
+    return re.sub(r"[\W\d_]+", "", re.sub(r"(?<=\d)T(?=\d)|(?<=\d)Z", "", name))
+
+
+def named_day(name: str) -> date | None:
+    """The last date in a name."""
+    days = [datetime.fromtimestamp(int(seconds), UTC).date() for seconds in re.findall(_UNIX_TIME, name)]
+    for year, _, month, day in re.findall(_DAY, name):
+        with suppress(ValueError):
+            days.append(date(int(year), int(month), int(day)))
+    return max(days, default=None)
+
+
+def came_together(first: SourceFile, second: SourceFile) -> bool:
+    return first.first_read == second.first_read and abs(first.written - second.written) < AT_ONCE
+
+
+def is_newer(file: SourceFile, other: SourceFile) -> bool | None:
+    """Dates in both names decide. Else the times and the numbers in the names must not contradict each other.
+
+    None if it can't be told.
+    """
+    day, other_day = named_day(file.name), named_day(other.name)
+    if day and other_day and day != other_day:
+        return day > other_day
+    by_time = (file.written, file.first_read) > (other.written, other.first_read)
+    votes = {None if came_together(file, other) else by_time, _by_number(file, other)} - {None}
+    return votes.pop() if len(votes) == 1 else None
+
+
+def seems_newer(file: SourceFile, other: SourceFile) -> bool:
+    """The best guess, for files that agree or whose order the user has accepted."""
+    known = is_newer(file, other)
+    return (file.written, file.name) > (other.written, other.name) if known is None else known
+
+
+def oldest_first(files: Iterable[SourceFile]) -> list[SourceFile]:
+    def compare(file: SourceFile, other: SourceFile) -> int:
+        return 1 if seems_newer(file, other) else -1
+
+    return sorted(files, key=cmp_to_key(compare))
+
+
+def _by_number(file: SourceFile, other: SourceFile) -> bool | None:
+    """Only for names that differ in one number: of 31-01 and 01-02, either may be the later."""
+    later = max(file, other, key=lambda one: one.first_read)
+    if series(file.name) != series(other.name) or later.name_is_reused:
+        return None
+    own, others = _numbers(file.name), _numbers(other.name)
+    steps = [one > two for one, two in zip(own, others, strict=False) if one != two]
+    return steps[0] if len(own) == len(others) and len(steps) == 1 else None
+
+
+def _numbers(name: str) -> list[int]:
+    stem, *copy = re.split(_COPY, str(PurePath(name).with_suffix("")))
+    return [*map(int, re.findall(r"\d+", stem)), int(copy[0]) if copy else 0]

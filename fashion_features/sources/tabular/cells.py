@@ -1,0 +1,94 @@
+"""From a column of cells to values of one kind. A cell that can't be read becomes null."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+import polars as pl
+
+from fashion_features.sources.config import Spelling
+from fashion_features.sources.tabular.numbers import parse_numbers
+from fashion_features.sources.tabular.times import in_utc, parse_times
+
+Kind = Literal["id", "label", "prose", "link", "number", "time", "flag"]
+
+LONGEST_PROSE = 200_000  # characters
+LONGEST_CELL = 10_000  # of any other kind
+NOTHING = r"(?i)^(?:n/?a|nan|null|none|nil|-+|—|\\N)$"  # how exports spell a missing number, time or link
+YES = """true yes y on active published visible available instock limitedavailability preorder backorder
+    wahr ja vrai oui verdadero sí はい あり 在庫あり 公開 販売中"""
+NO = """false no n off inactive draft archived unlisted hidden private unavailable outofstock soldout
+    discontinued falsch nein faux non falso いいえ なし 在庫なし 在庫切れ 売り切れ 非公開 下書き"""
+FLAGS = dict.fromkeys(YES.split(), True) | dict.fromkeys(NO.split(), False)
+
+
+def is_readable(kind: pl.DataType) -> bool:
+    """Parquet can also hold records, bytes and durations."""
+    inner = kind.inner if isinstance(kind, (pl.List, pl.Array)) else kind
+    return not inner.is_nested() and inner not in (pl.Binary, pl.Duration)
+
+
+def tidy(cells: pl.Series, kind: Kind) -> pl.Series:
+    """Text without the spaces around it, and null for none. Typed numbers and times stay as they are."""
+    if (kind == "number" and cells.dtype.is_numeric()) or (
+        kind == "time" and cells.dtype in (pl.Date, pl.Datetime)
+    ):
+        return cells.fill_nan(None) if cells.dtype.is_float() else cells
+    if isinstance(cells.dtype, (pl.List, pl.Array)):
+        cells = cells.cast(pl.List(pl.String)).list.join(", ")
+    cells = cells.cast(pl.String)
+    if kind != "prose":
+        cells = _where(cells, r"[^ -~]|  ", _one_line if kind != "link" else _printable)
+    cells = cells.str.strip_chars()
+    is_empty = (cells == "") | (
+        cells.str.contains(NOTHING) if kind not in ("id", "label", "prose") else False
+    )
+    return cells.set(is_empty.fill_null(False), None) if is_empty.any() else cells
+
+
+def convert(cells: pl.Series, kind: Kind, header: str, spelling: Spelling) -> pl.Series:
+    if kind == "number":
+        if cells.dtype == pl.String:
+            is_japanese = re.search("[ぁ-ヶ一-龯]", header)
+            cells = parse_numbers(cells, spelling.decimal or ("." if is_japanese else None))
+        numbers = cells.cast(pl.Float64)
+        return numbers.set(numbers.is_infinite().fill_null(False), None)
+    if kind == "time":
+        return _times(cells, spelling)
+    if kind == "flag":
+        words = (
+            cells.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s_]|\B-\B|\b-\b|^'|\.$", "")
+        )
+        flags = words.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
+        return flags.fill_null(words.cast(pl.Float64, strict=False) > 0)
+    if kind == "id":
+        # A spreadsheet guards an id with a quote or ="007", and spoils a long one as 1.23457E+11.
+        cells = _where(cells, """^['=]""", lambda ids: ids.str.replace(r"""^'(.+)$|^="(.+)"$""", "${1}${2}"))
+        if cells.str.contains(r"^\d+\.0$").all():
+            cells = cells.str.strip_suffix(".0")
+        return _where(cells, r"^\d[.,]\d+[eE]\+\d+$", lambda ids: ids.clear(len(ids)))
+    return cells
+
+
+def _times(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    if cells.dtype == pl.String:
+        return parse_times(cells, spelling.date_order, spelling.timezone)
+    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
+        return cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None).dt.cast_time_unit("us")
+    return pl.select(in_utc(pl.lit(cells.cast(pl.Datetime("us"))), spelling.timezone)).to_series()
+
+
+def _printable(cells: pl.Series) -> pl.Series:
+    return cells.str.replace_all(r"\x1b\[[\d;]*m|[[\p{Cc}\u200b\ufeff]--\s]", "").str.replace_all(
+        r"\p{Cc}", " "
+    )
+
+
+def _one_line(cells: pl.Series) -> pl.Series:
+    return _printable(cells).str.normalize("NFC").str.replace_all(r"\s+", " ")
+
+
+def _where(cells: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change only the cells that match: few do, and a copy of a large column is dear."""
+    rows = cells.str.contains(pattern).arg_true()
+    return cells.clone().scatter(rows, change(cells.gather(rows))) if len(rows) else cells

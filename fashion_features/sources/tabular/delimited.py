@@ -1,0 +1,94 @@
+"""CSV and its kin. pyarrow parses: it takes every line end and stray quote, and names a ragged row."""
+
+import csv
+import re
+from collections.abc import Collection
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+from pyarrow import csv as arrow
+
+from fashion_features.sources.tabular.grid import Grid, kept_places
+from fashion_features.sources.tabular.headers import SEARCHED_ROWS, find_header
+from fashion_features.sources.tabular.text import read_text
+from storage.errors import UserError
+
+SEPARATORS = ",;\t|"
+HEAD = 100_000  # characters in which the header is looked for
+LONGEST_ROW = 64 << 20
+LAST_ROW = "\x1aend"  # added to the text: if it does not come out as a row, a quote was left open
+
+
+def read_delimited(path: Path, encoding: str | None, names: Collection[str], keep: set[str] | None) -> Grid:
+    text = read_text(path, encoding)
+    head, is_ended = text[:HEAD], text.endswith(("\n", "\r"))
+    separator, index, header = find_header(((mark, _first_rows(head, mark)) for mark in SEPARATORS), names)
+    if any(header[0] and f"{header[0]}{quote}{separator} " in head for quote in ("", '"')):
+        # A quote opens a cell only right after the separator.
+        text = re.sub(rf'(?<![^{separator}\r\n]) *("[^"]*(?:""[^"]*)*")', r"\1", text)
+    width, places = max(len(header), 1), kept_places(header, keep) or [0]
+    text += "\n" * (not is_ended) + LAST_ROW + separator * width
+    content = text.encode()
+    del text
+    cells, ragged = _parse(path, content, separator, width, places)
+
+    if not ragged or not ragged[-1][1].startswith(LAST_ROW):
+        raise UserError(f"{path} is cut short, or a quote in row {len(cells) + len(ragged)} is never closed")
+    end = ragged.pop()[0]
+    numbers = pl.int_range(1, end, eager=True)
+    cells = cells.with_columns(row=numbers.filter(~numbers.is_in([row for row, _ in ragged])))
+    mended, faults = [], []
+    for row, line in ragged:
+        found = _first_rows(line[:HEAD], separator)[0]
+        if row <= index + 1 or not any(map(str.strip, found)):
+            continue
+        if len(found) < width and row == end - 1 and not is_ended:
+            raise UserError(f"{path} is cut short: its last row, {row}, has {len(found)} of {width} cells")
+        has_extra = any(map(str.strip, found[width:]))
+        if has_extra or len(found) < width:
+            faults.append((row, f"the header has {width} cells and this row {len(found)}"))
+        if len(found) > 1 and not has_extra:
+            mended.append([*(found[place] if place < len(found) else None for place in places), row])
+    if mended:
+        cells = pl.concat([cells, pl.DataFrame(mended, cells.schema, orient="row")]).sort("row")
+    return Grid(header, cells.filter(pl.col("row") > index + 1), faults)
+
+
+def _first_rows(text: str, separator: str) -> list[list[str]]:
+    rows = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return list(islice(rows, SEARCHED_ROWS)) or [[]]
+
+
+def _parse(
+    path: Path, content: bytes, separator: str, width: int, places: list[int]
+) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
+    """The rows of `width` cells, and the number and text of every other."""
+    ragged: list[tuple[int, str]] = []
+
+    def set_aside(row: arrow.InvalidRow) -> str:
+        ragged.append((row.number, row.text))
+        return "skip"
+
+    columns = [str(place) for place in range(width)]
+    kept = [columns[place] for place in places]
+    try:
+        table = arrow.read_csv(
+            pa.BufferReader(content),
+            # Only a single thread can number the rows.
+            arrow.ReadOptions(column_names=columns, use_threads=False, block_size=LONGEST_ROW),
+            arrow.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow.ConvertOptions(column_types=dict.fromkeys(kept, pa.string()), include_columns=kept),
+        )
+    except pa.ArrowInvalid:
+        raise UserError(
+            f"{path}: a row is over the limit of {LONGEST_ROW >> 20} MB, or a quote is never closed"
+        ) from None
+    return pl.DataFrame(table), ragged

@@ -1,0 +1,57 @@
+"""JSON Lines. Numbers stay text, so that a long id keeps its digits, and a bad line costs only itself."""
+
+import json
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from fashion_features.sources.tabular.grid import Grid, kept_places
+from fashion_features.sources.tabular.text import read_text
+from storage.errors import UserError
+
+BATCH = 50_000
+
+
+def read_json_lines(path: Path, encoding: str | None, keep: set[str] | None) -> Grid:
+    text = read_text(path, encoding)
+    if text.startswith("["):
+        raise UserError(f"{path} holds a JSON list, where JSON Lines has one object on each line")
+    lines = enumerate(StringIO(text, newline=None), 1)
+    decode = json.JSONDecoder(
+        parse_int=str, parse_float=_json_number, parse_constant=str, strict=False
+    ).decode
+    header: dict[str, None] = {}
+    batches, faults = [pl.DataFrame(schema={"row": pl.Int64})], []
+    while batch := list(islice(lines, BATCH)):
+        records = {}
+        for row, line in batch:
+            try:
+                records[row] = {**decode(line)}
+            except (ValueError, TypeError, RecursionError):
+                if line.strip() and not line.endswith("\n"):
+                    raise UserError(f"{path} is cut short: line {row} is not a whole JSON object") from None
+                faults += [(row, "the line is not a JSON object")] * bool(line.strip())
+        header |= {name: None for record in records.values() for name in record}
+        names = list(header)
+        columns = [
+            pl.Series(
+                str(place), [_json_cell(record.get(names[place])) for record in records.values()], pl.String
+            )
+            for place in kept_places(names, keep)
+        ]
+        batches.append(pl.DataFrame([*columns, pl.Series("row", list(records), pl.Int64)]))
+    return Grid(list(header), pl.concat(batches, how="diagonal"), faults)
+
+
+def _json_number(text: str) -> str:
+    """With a fourth decimal, 1.299 can't be taken for a thousand and more."""
+    return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
+
+
+def _json_cell(value: object) -> str | None:
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(_json_cell, value)))
+    # JSON can spell half a surrogate pair, which no table can hold.
+    return None if value is None else str(value).encode(errors="replace").decode()

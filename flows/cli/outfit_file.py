@@ -1,0 +1,33 @@
+"""The file of outfits that `fashion score` reads."""
+
+from pathlib import Path
+
+import polars as pl
+
+from fashion_features.sources.config import FileConfig, SourceConfig
+from fashion_features.sources.reading import Reading
+from fashion_features.sources.table import Column, read_table
+from fashion_models.queries import time_spelling
+from storage import Snapshot, UserError
+
+COLUMNS = {
+    "outfit": Column(("outfit", "outfit_id"), required=True),
+    "item": Column(("item", "item_id"), "id", required=True),
+    "user": Column(("user", "user_id"), "id"),
+    "time": Column(("time",), "time"),
+}
+
+
+def read_outfit_file(path: Path, snapshot: Snapshot) -> pl.DataFrame:
+    """Any bad row is an error: an outfit without one of its pieces would get a wrong score."""
+    spelling = time_spelling(snapshot).model_dump()
+    reading = Reading(SourceConfig.model_construct(format="tables", path=path.parent, **spelling))
+    lines = read_table(reading, FileConfig(file=(path.name,)), COLUMNS)
+    for key in ("outfit", "item"):
+        lines = reading.drop(lines, pl.col(key).is_null(), f"the row names no {key}")
+    is_known = pl.col("item").is_in(snapshot.table("items")["item_id"].implode())
+    lines = reading.drop(lines, ~is_known, pl.format("unknown item '{}'", "item"))
+    if len(rejected := reading.rejected()):
+        others = f" Bad rows in all: {len(rejected):,}." * (len(rejected) > 1)
+        raise UserError(f"{path}, row {rejected['row'][0]}: {rejected['cause'][0]}.{others}")
+    return lines.select(*COLUMNS)

@@ -1,0 +1,104 @@
+"""The commands with which a shop starts, and `fashion forget`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fashion_features.refresh.orders.merging import OrderHistory
+from fashion_features.sources import Known, read_source
+from fashion_features.sources.users import Customers, make_key
+from flows.cli.options import DEFAULT_CONFIG, ConfigFile
+from flows.config import Config, load_config
+from flows.printing import as_csv
+from storage import FeatureStore, UserError
+from storage.files import write_atomically
+from storage.schemas import from_rows
+
+ITEM_COLUMNS = (
+    *("item_id", "slot", "category", "brand", "price", "text", "available"),
+    *("product_id", "title", "colour", "audience", "image"),
+)
+
+
+def init(
+    path: Annotated[Path, typer.Argument(help="An export, or the folder that holds the exports.")],
+) -> None:
+    """Recognise the files, and write fashion.toml in the working folder."""
+    from fashion_features.sources.guessing import guess_source
+    from fashion_features.sources.guessing.config_file import config_text, describe_guess
+
+    if DEFAULT_CONFIG.exists():
+        raise UserError(f"{DEFAULT_CONFIG} exists already, and is left as it is. Edit it, or move it away.")
+    guess = guess_source(path)
+    content = config_text(guess, Path.cwd().resolve()).encode()
+    write_atomically(DEFAULT_CONFIG, lambda draft: draft.write_bytes(content))
+    print("\n".join([*describe_guess(guess), "", f"Wrote {DEFAULT_CONFIG}."]), flush=True)
+    source = load_config(DEFAULT_CONFIG).source
+    try:
+        data = read_source(source)
+    except UserError as error:
+        raise UserError(f"one thing is left for you to settle in {DEFAULT_CONFIG}. {error}") from None
+    if "key" in data.state:
+        make_key(source.key_file)
+        print(f"Customers are hashed with the key {source.key_file.name}. Keep it private, and back it up.")
+    tables = {
+        "items": data.items,
+        "order lines": OrderHistory().merged(data.orders).rows,
+        "outfits": data.outfits,
+    }
+    counts = ", ".join(f"{len(table):,} {noun}" for noun, table in tables.items() if len(table)) or "no item"
+    print(f"It reads {counts}. Next: `fashion check`, then `fashion extract`.")
+
+
+def check(
+    file: Annotated[Path | None, typer.Argument(help="An export or a folder, in place of a config.")] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    items: Annotated[bool, typer.Option("--items", help="Print the items as CSV.")] = False,
+) -> None:
+    """Show what is understood of an export. Nothing is downloaded or written."""
+    from fashion_features.sources.guessing import guess_source
+    from fashion_features.text.cleaning import clean_texts
+    from flows.cli.checking import describe_export
+
+    known, state = from_rows("items"), {}
+    if file and file.suffix != ".toml":
+        settings = Config.parse({"source": guess_source(file).source}, file)
+    else:
+        settings = load_config(file or config)
+        if (store := FeatureStore(settings.store)).current_id():
+            snapshot = store.snapshot()
+            known, state = snapshot.table("items"), snapshot.manifest.state
+    data = read_source(
+        settings.source, Known(known), Customers(settings.source.key_file, state.get("source", {}))
+    )
+    texts, _ = clean_texts(data.items["text"], settings.features.cleaning, state.get("cleaning", {}))
+    data = replace(data, items=data.items.with_columns(texts))
+    if items:
+        sys.stdout.write(as_csv(data.items.select(ITEM_COLUMNS)))
+        if len(data.rejected):
+            print(f"Rejected rows: {len(data.rejected):,}. Leave out --items to see why.", file=sys.stderr)
+    else:
+        print(describe_export(data, settings, known.join(data.items, on="item_id", how="anti")))
+    if data.items.is_empty():
+        raise UserError("the export holds no usable item")
+
+
+def forget(
+    customer: Annotated[str, typer.Argument(metavar="EMAIL", help="Or the id, where orders have no emails.")],
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Remove a customer from every snapshot, and keep them out of later imports."""
+    from fashion_features.refresh.forgetting import forget_customer
+
+    if not customer.strip():
+        raise UserError("name the customer's email or id")
+    settings = load_config(config)
+    store = FeatureStore(settings.store)
+    store.snapshot()  # in the wrong folder there is no store, and success would be a lie
+    changed = forget_customer(store, settings.source, customer)
+    found = f"Removed the customer from {changed} snapshot{'s' * (changed > 1)}"
+    print(f"{found if changed else 'No snapshot holds this customer; check the spelling'}.")
+    print("Later imports leave them out. The next `fashion retrain` takes them out of the live models.")

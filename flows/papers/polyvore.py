@@ -1,0 +1,109 @@
+"""The CMFN paper's Tables 5, 6 and 9 and its Figure 8."""
+
+from collections.abc import Sequence
+from math import nan
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from matplotlib.figure import Figure as Picture
+
+from fashion_models.training.settings import make_settings
+from flows.curves import draw_panels
+from flows.papers import polyvore_quoted as quoted
+from flows.papers.cells import Cell, make_cells
+from flows.papers.options import Options
+from flows.papers.sections import Cards, Plot, Row, Section, Table
+from flows.results import title
+from storage import Snapshot, UserError
+from storage.schemas import PARTS
+
+MAIN_MODEL = "cmfn"
+PAPER_ENCODERS = {"image": ["resnet101"], "text": ["word2vec"]}
+SIMPLE = ("popularity", "co-occurrence", "cosine", "two-layer")
+PUBLISHED = ("type-aware", "mcn", "outfit-transformer")
+ABLATIONS = {"W/O-VE": "enhancement", "W/O-MF": "fusion", "W/O-CE": "correlation"}
+RELEASE = "mvasil/polyvore-outfits"
+
+
+def download() -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(RELEASE, repo_type="dataset", local_dir="polyvore-outfits"))
+    except Exception as error:  # gated, no token, no network or no room: the remedy is the same
+        raise UserError(
+            f"Polyvore Outfits can't be downloaded ({type(error).__name__}). Ask for access at "
+            f"https://huggingface.co/datasets/{RELEASE} and log in with `hf auth login`, "
+            "or name a copy that you have: make bench-polyvore POLYVORE=DIR"
+        ) from error
+
+
+def sections(snapshot: Snapshot, options: Options) -> list[Section]:
+    outfits = snapshot.table("outfits")
+    splits = outfits["split"].unique().sort(descending=True).to_list()
+    if not splits:
+        raise UserError("this folder holds no outfits")
+    official = _is_official(outfits)
+    models = options.models or (MAIN_MODEL, *SIMPLE, *(PUBLISHED if options.full else ()))
+
+    def row(
+        name: str, model: str = MAIN_MODEL, changes: dict[str, Any] | None = None, part: str = "test"
+    ) -> Row:
+        parts = PARTS if options.full and model == MAIN_MODEL and not changes else PARTS[1:]
+        return Row(name, {split: make_cells(options, model, split, changes, parts) for split in splits}, part)
+
+    def table(
+        heading: str, rows: Sequence[Row], published: dict[str, tuple[float, ...]], *more: str
+    ) -> Table:
+        gap = (None,) * len(more)
+        beside = {name: (*values[:2], *gap, *values[2:], *gap) for name, values in published.items()}
+        return Table(heading, dict.fromkeys(splits, ("auc", "fitb", *more)), rows, beside if official else {})
+
+    found: list[Section] = [
+        table("Models", [row(name, name) for name in models], quoted.MODELS, "auc_swapped")
+    ]
+    if options.full and MAIN_MODEL in models:
+        ablations = [row(name, changes={switch: False}) for name, switch in ABLATIONS.items()]
+        found += [
+            table("Ablations", [*ablations, row(MAIN_MODEL)], quoted.ABLATIONS),
+            table(
+                "Training against test",
+                [row(f"cmfn, {part}", part=part) for part in ("train", "test")],
+                quoted.PARTS,
+            ),
+            _sweeps(options, min(splits, key=lambda split: len(outfits.filter(split=split, part="train")))),
+        ]
+    return found
+
+
+def _is_official(outfits: pl.DataFrame) -> bool:
+    counts = {(split, part): count for split, part, count in outfits.group_by("split", "part").len().rows()}
+    return counts == quoted.OUTFITS
+
+
+def _sweeps(options: Options, split: str) -> Plot:
+    preset = make_cells(options, MAIN_MODEL, split)[0].preset
+    width = int(options.changes.get("width", make_settings(MAIN_MODEL, preset, {}).model_dump()["width"]))
+    sweeps: dict[str, tuple[str, Sequence[float]]] = {
+        "Fusion blocks μ": ("fusion_blocks", range(1, 7)),
+        "Width d": ("width", [max(2, width // 4), max(2, width // 2), width, 2 * width]),
+        "Learning rate": ("learning_rate", [1e-4, 1e-3, 1e-2, 1e-1]),
+    }
+    points: dict[str, dict[str, Cell]] = {
+        heading: {f"{value:g}": make_cells(options, MAIN_MODEL, split, {key: value})[0] for value in values}
+        for heading, (key, values) in sweeps.items()
+    }
+
+    def draw(cards: Cards) -> Picture:
+        def line(cells: dict[str, Cell], name: str) -> tuple[list[str], list[float]]:
+            done = [cards[cell] for cell in cells.values()]
+            return list(cells), [card.metrics["valid"][name].value if card else nan for card in done]
+
+        panels = {
+            h: {title(name): line(cells, name) for name in ("auc", "fitb")} for h, cells in points.items()
+        }
+        return draw_panels(panels, "")
+
+    cells = [cell for sweep in points.values() for cell in sweep.values()]
+    return Plot(f"Sweeps: validation part of {split}, one seed", "sweeps.png", cells, draw)

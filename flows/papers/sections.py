@@ -1,0 +1,109 @@
+"""What a benchmark shows: tables and plots, each of which knows the trainings that it needs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from matplotlib.figure import Figure as Picture
+
+from fashion_models.evaluation.metrics import Estimate, over_seeds
+from fashion_models.training.folder import Card
+from flows.papers.cells import Cell
+from flows.results import encoder_names, markdown_table, title
+
+Cards = Mapping[Cell, Card | None]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    cells: Mapping[str, Sequence[Cell]]  # by group of columns: one cell a seed
+    part: str = "test"
+
+
+@dataclass(frozen=True)
+class Table:
+    heading: str
+    groups: Mapping[str, Sequence[str]]  # each group of columns, such as a split, with its figures
+    rows: Sequence[Row]
+    quoted: Mapping[str, Sequence[float | None]] = field(
+        default_factory=dict
+    )  # published rows, a value a column
+    note: str = ""
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for row in self.rows for cells in row.cells.values() for cell in cells]
+
+    def render(self, cards: Cards, out: Path) -> tuple[str, dict[str, Any]]:
+        """As Markdown and as JSON."""
+        columns = [(group, name) for group, names in self.groups.items() for name in names]
+        headings = [
+            f"{group}: {title(name)}" if len(self.groups) > 1 else title(name) for group, name in columns
+        ]
+        lines, records = [], []
+        for row in self.rows:
+            done = {group: [cards[cell] for cell in cells] for group, cells in row.cells.items()}
+            figures = [_figure(done.get(group, ()), row.part, name) for group, name in columns]
+            finished = [card for group in done.values() for card in group if card]
+            about = _about(finished)
+            texts = [str(figure or ("" if finished else "diverged")) for figure in figures]
+            lines.append([row.name, about["preset"], about["encoders"], *texts, f"{about['seconds']:.0f} s"])
+            values = {
+                heading: figure and figure.model_dump()
+                for heading, figure in zip(headings, figures, strict=True)
+            }
+            records.append({"name": row.name, **about, "part": row.part, "figures": values})
+        for name, published in self.quoted.items():
+            lines.append(
+                [
+                    f"{name} (quoted)",
+                    "",
+                    "",
+                    *("" if value is None else str(value) for value in published),
+                    "",
+                ]
+            )
+            records.append(
+                {"name": name, "quoted": True, "figures": dict(zip(headings, published, strict=True))}
+            )
+        table = markdown_table(["Model", "Preset", "Encoders", *headings, "Training"], lines)
+        text = "\n\n".join(filter(None, [f"## {self.heading}", table, self.note]))
+        return text, {"heading": self.heading, "note": self.note, "rows": records}
+
+
+@dataclass(frozen=True)
+class Plot:
+    heading: str
+    file: str
+    cells: Sequence[Cell]
+    draw: Callable[[Cards], Picture]
+
+    def render(self, cards: Cards, out: Path) -> tuple[str, dict[str, Any]]:
+        self.draw(cards).savefig(out / self.file)
+        return f"## {self.heading}\n\n![{self.heading}]({self.file})", {
+            "heading": self.heading,
+            "file": self.file,
+        }
+
+
+Section = Table | Plot
+
+
+def _figure(cards: Sequence[Card | None], part: str, name: str) -> Estimate | None:
+    """Nothing if a seed diverged: the mean of the others would flatter the model."""
+    figures = [card.metrics[part].get(name) if card else None for card in cards]
+    return over_seeds([figure for figure in figures if figure]) if figures and all(figures) else None
+
+
+def _about(cards: Sequence[Card]) -> dict[str, Any]:
+    if not cards:
+        return {"preset": "", "encoders": "", "seconds": 0.0}
+    return {
+        "preset": cards[0].preset,
+        "encoders": encoder_names(cards[0]),
+        "settings": cards[0].settings,
+        "seconds": fmean(card.seconds for card in cards),
+    }

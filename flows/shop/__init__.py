@@ -1,1 +1,0 @@
-"""What stands behind `fashion init`, `check` and `forget`."""

@@ -1,1 +1,0 @@
-"""The stages of a refresh, as plain functions. `flows.extraction` holds their order."""

@@ -1,0 +1,66 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from fashion_features.drawn.iqon import draw_iqon
+from flows.papers import iqon, iqon_quoted
+from flows.papers.options import Options
+from storage import UserError
+from tests.fashion_models.pairs.shops import QUICK
+from tests.flows.cli.test_model_commands import fashion
+from tests.shops import COLOURS, Shop
+
+SETTINGS = [f"--set={key}={value}" for key, value in QUICK.items()]
+
+
+def drawn_site(folder, **options):
+    site = Shop(folder / "iqon")
+    draw_iqon(site.folder, users=32, outfits=1000, **options)
+    features = f'[features]\nimage = ["{COLOURS}"]\ntext = []\n'
+    site.config.write_text(f'store = "{site.store}"\n[source]\nformat = "iqon3000"\n{features}')
+    return site
+
+
+def tables(folder, out, *options):
+    fashion("bench-iqon", folder, "--out", out, *SETTINGS, *options)
+    sections = json.loads((out / "results.json").read_text())["sections"]
+    return [{row["name"]: row["figures"] for row in section.get("rows", ())} for section in sections]
+
+
+@pytest.mark.parametrize("price_levels", [True, False])
+def test_prices_help_only_where_users_have_a_level(tmp_path, price_levels):
+    site = drawn_site(tmp_path, price_levels=price_levels)
+    options = "--models=deepfm", "--set=epochs=2"
+    models, *_ = tables(site.folder, tmp_path, *options)
+    without, priced = models["deepfm"], models["deepfm, with prices"]
+    assert priced["A: AUC"]["value"] > 0.7  # its few outfits can't tell the two apart
+    gain = priced["B: Recall@10"]["value"] - without["B: Recall@10"]["value"]
+    assert gain > 0.25 if price_levels else abs(gain) < 0.15
+
+
+def test_dated_orders_are_split_by_time_and_give_both_tables_and_figures(shop, tmp_path):
+    site = Shop(tmp_path / "shop")  # the benchmark refreshes its store, and the shared one must not change
+    site.folder.mkdir()
+    config = shop.config.read_text().replace(str(shop.store), str(site.store))
+    site.config.write_text(config.replace('format = "tables"', f'format = "tables"\npath = "{shop.folder}"'))
+    models, ablations, *_ = tables(site.folder, tmp_path, "--models", "recent-sales,deepfmp")
+    assert list(models) == ["recent-sales", "deepfmp", "deepfmp, with prices"]
+    assert list(models["deepfmp"]) == ["AUC", "Recall@5", "Recall@10", "NDCG@5", "NDCG@10"]
+    assert ablations["Base + attention, with prices"] == models["deepfmp, with prices"]
+    assert ablations["Base"] != models["deepfmp"]
+    assert all((tmp_path / f"validation-{name}.png").exists() for name in ("auc", "loss"))
+
+
+def test_only_iqon3000_itself_stands_beside_the_quoted_figures(tmp_path, monkeypatch):
+    site, options = drawn_site(tmp_path), Options(tmp_path, preset="paper")
+    site.extract()
+    assert not iqon.sections(site.snapshot(), options)[0].quoted
+    monkeypatch.setattr(iqon_quoted, "OUTFITS", [1000])
+    models, ablations, *_ = iqon.sections(site.snapshot(), options)
+    assert (len(models.rows), len(models.quoted)) == (13, 12)
+    assert ablations.quoted["Base + attention, with prices"][0] == 0.833
+    assert "NDCG" in models.note
+    assert json.loads(models.rows[0].cells["B"][0].changes)["upper"] == ["top", "outerwear"]
+    with pytest.raises(UserError, match="--set price"):
+        iqon.sections(site.snapshot(), replace(options, changes={"price": False}))

@@ -1,0 +1,111 @@
+import json
+from dataclasses import replace
+
+import huggingface_hub
+import polars as pl
+import pytest
+
+from flows.papers import cells, polyvore, polyvore_quoted
+from flows.papers.data import benchmark_config
+from flows.papers.options import Options
+from flows.papers.run import check_options, run_sections
+from storage import UserError
+from tests.flows.cli.test_model_commands import fashion
+from tests.shops import extracted_shop
+
+TINY = {"epochs": 1, "width": 4}
+
+
+def run(shop, options):
+    snapshot = shop.snapshot()
+    return run_sections("Results", polyvore.sections(snapshot, options), snapshot, options, "cpu")
+
+
+def test_the_command_prints_cmfn_and_the_simple_baselines(tmp_path):
+    shop, out = extracted_shop(tmp_path / "shop", baskets=300), tmp_path / "out"
+    printed = fashion(
+        "bench-polyvore",
+        shop.folder,
+        "--out",
+        out,
+        "--preset",
+        "paper",
+        "--set",
+        "epochs=1",
+        "--set",
+        "width=4",
+    )
+    assert printed.strip() == (out / "results.md").read_text(encoding="utf-8").strip()
+    (table,) = json.loads((out / "results.json").read_text())["sections"]
+    assert {row["name"]: row["preset"] for row in table["rows"]} == {
+        "cmfn": "paper",
+        **dict.fromkeys(["popularity", "co-occurrence", "cosine", "two-layer"], "default"),
+    }
+    assert table["rows"][0]["encoders"] == "ColourHistogram + word2vec"
+    assert f"{table['rows'][0]['figures']['AUC']['value']:.3f} ±" in printed
+    assert "quoted" not in printed
+
+
+def test_the_full_run_adds_ablations_and_sweeps(tmp_path):
+    shop = extracted_shop(tmp_path / "shop", baskets=200)
+    printed = run(shop, Options(tmp_path, models=("cmfn",), full=True, changes=TINY))
+    assert all(name in printed for name in ("W/O-VE", "W/O-MF", "W/O-CE", "cmfn, train", "3 seeds"))
+    assert (tmp_path / "sweeps.png").exists()
+
+
+def test_a_cell_is_kept_until_its_data_settings_or_code_change(shop, random_shop, tmp_path, monkeypatch):
+    trainings, train = [], cells.train
+    monkeypatch.setattr(
+        cells, "train", lambda *args, **options: trainings.append(1) or train(*args, **options)
+    )
+    options = Options(tmp_path, models=("co-occurrence",))
+    assert run(shop, options) == run(shop, options)
+    assert len(trainings) == 1
+    run(random_shop, options)
+    run(shop, replace(options, changes={"damping": 0.123}))
+    monkeypatch.setattr(cells, "_code_key", lambda model: "edited")
+    run(shop, options)
+    assert len(trainings) == 4
+
+
+def test_published_figures_stand_beside_the_official_data_only(tmp_path):
+    class Official:
+        def table(self, name):
+            keys = [key for key, count in polyvore_quoted.OUTFITS.items() for _ in range(count)]
+            return pl.DataFrame(keys, ["split", "part"], orient="row")
+
+    (table,) = polyvore.sections(Official(), Options(tmp_path))
+    text, _ = replace(table, rows=[]).render({}, tmp_path)
+    assert text.count("(quoted)") == 11
+    header, *_, last = ([cell.strip() for cell in line.split("|")] for line in text.splitlines()[2:])
+    assert last[header.index("nondisjoint: AUC")] == "0.9286"
+    assert last[header.index("disjoint: Fill in the blank")] == "0.6358"
+
+
+def test_the_papers_encoders_stand_in_for_those_that_a_config_omits(tmp_path):
+    (tmp_path / "fashion.toml").write_text(
+        '[source]\nformat = "polyvore-outfits"\n[features]\ntext = ["minilm"]'
+    )
+    own, paper = (
+        benchmark_config(tmp_path, "polyvore-outfits", names) for names in ({}, polyvore.PAPER_ENCODERS)
+    )
+    assert [encoder.name for encoder in (*paper.features.image, *paper.features.text)] == [
+        "resnet101",
+        "minilm",
+    ]
+    assert paper.store != own.store
+
+
+def test_a_failed_download_says_how_to_get_the_data(monkeypatch):
+    def refuse(*args, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", refuse)
+    with pytest.raises(UserError, match=r"hf auth login.*POLYVORE=DIR"):
+        polyvore.download()
+
+
+@pytest.mark.parametrize("options", [{"models": ("mcm",)}, {"preset": "best"}, {"changes": {"widht": 3}}])
+def test_a_mistake_is_found_before_the_extraction(tmp_path, options):
+    with pytest.raises(UserError, match="unknown"):
+        check_options(Options(tmp_path, **options), "cmfn")

@@ -1,3 +1,0 @@
-from tests.awkward_shop import awkward, own_shop
-
-__all__ = ["awkward", "own_shop"]
