@@ -15,7 +15,7 @@ from benchmarks.multiplied import multiply_store
 from benchmarks.processes import FASHION, measure
 from fashion_models import load
 from fashion_models.evaluation.metrics import Estimate, mean_estimate
-from fashion_models.recommending.stylist import Stylist
+from fashion_models.recommending.query import Query
 from fashion_models.training.trained import TrainedModel
 
 
@@ -47,7 +47,7 @@ def exactness(trained: TrainedModel, export: Path, checked: int) -> Estimate:
     lists = pl.scan_parquet(export).join(asked.lazy(), on=["item_id", "slot"]).collect()
     ids, shares = trained.catalogue.items["item_id"], []
     for (item, slot), found in lists.group_by("item_id", "slot"):
-        exact = ids.gather(Stylist(trained, item).answer(slot, 10)["row"])
+        exact = ids.gather(Query(trained, item).answer(slot, 10)["row"])
         shares.append(exact.is_in(found["recommended_id"].implode()).mean())
     return mean_estimate(np.array(shares))
 

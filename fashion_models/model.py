@@ -10,6 +10,7 @@ import torch
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 from torch import nn
 
+from fashion_features.price.pieces import Pieces
 from fashion_models.catalogue import Catalogue
 from fashion_models.evaluation.metrics import Estimate
 from fashion_models.queries import Scorer
@@ -40,6 +41,11 @@ class Settings(Record):
     def _split_lists(cls, value: Any, info: ValidationInfo) -> Any:
         is_list = get_origin(cls.model_fields[str(info.field_name)].annotation) in (tuple, list)
         return str(value).split(",") if is_list and isinstance(value, str | int | float) else value
+
+    @property
+    def pieces(self) -> Pieces | None:
+        """The two sides of a model that scores an upper piece with a lower one; None for any outfit."""
+        return None
 
 
 class Task(ABC):
@@ -81,6 +87,10 @@ class Model(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return self._anchor.device
+
+    @property
+    def pieces(self) -> Pieces | None:
+        return self.settings.pieces
 
     @classmethod
     def learn_facts(cls, task: Any) -> Facts:

@@ -13,12 +13,14 @@ from storage.manifest import VectorSet
 def encode_photo(stored: VectorSet, root: Path, photo: Path) -> np.ndarray:
     """The vector that the store at `root` would hold for `photo`."""
     from fashion_features.embedding.loader import load_encoder
+    from fashion_features.embedding.plugins import search_for_modules
     from fashion_features.photos.decoding import BadPhoto, read_photo
 
     try:
         key = content_key(read_photo(photo))
     except BadPhoto as error:
         raise UserError(f"{photo}: {error}") from None
+    search_for_modules(root.parent)  # an encoder of your own may have moved with the store
     encoder = load_encoder(Description.parse(stored.description, root), root, "cpu")
     if encoder.scales != stored.scales:
         raise UserError(

@@ -1,7 +1,6 @@
 """The best k of every slot for every item, a few hundred queries at a time."""
 
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -10,11 +9,9 @@ from tqdm import tqdm
 
 from fashion_models.recommending.estimate import Pairs
 from fashion_models.recommending.grid import Grid
-from fashion_models.recommending.rules import WEARABLE, best_of, can_score, missing_slots, on_offer, pieces_of
+from fashion_models.recommending.ranker import Ranker
+from fashion_models.recommending.rules import WEARABLE, best_of, can_score, eligible, missing_slots
 from fashion_models.recommending.shortlist import GROUP, Shortlists, is_worth_it, leaders
-
-if TYPE_CHECKING:
-    from fashion_models.training.trained import TrainedModel
 
 COMPANIONS = 100  # of a query, at most, unless the grid is one that leaves their bonus out
 CHECKED = 32  # shortlisted lists of each kind that are compared with the exact ones
@@ -26,13 +23,13 @@ class AllLists:
 
     def __init__(
         self,
-        trained: "TrainedModel",
+        ranker: Ranker,
         k: int,
         slots: Collection[str] = WEARABLE,
         rows: np.ndarray | None = None,
     ) -> None:
         """The queries are `rows`, or all of today's wearable items, sold out or not."""
-        catalogue, pieces, self._k = trained.catalogue, pieces_of(trained.model), k
+        catalogue, pieces, self._k = ranker.catalogue, ranker.model.pieces, k
         items = catalogue.items.with_columns(row=pl.int_range(pl.len()))
         asking = (items if rows is None else items[rows]).filter(
             ~pl.col("retired"), pl.col("slot").is_in(WEARABLE)
@@ -43,17 +40,17 @@ class AllLists:
         ):
             partners = missing_slots(pieces, [own]) + ["other"] * can_score(pieces, [own, "other"])
             for slot in dict.fromkeys(partners):
-                if slot in slots and len(candidates := on_offer(items, [slot], [audience])):
+                if slot in slots and len(candidates := eligible(items, [slot], [audience])):
                     self._blocks.append((np.array(queries), candidates))
 
         used = np.unique(
             np.concatenate([np.zeros(0, np.int64), *(side for block in self._blocks for side in block)])
         )
-        self._grid = Grid(trained.model, trained.scorer, used)
+        self._grid = Grid(ranker.model, ranker.scorer, used)
         self._products = items["product_id"].rank("dense").to_numpy().astype(np.int64)
         # A fast grid leaves out a bonus for the very items. An estimate may also miss one for their products.
         kin = np.arange(len(items)) if self._grid.is_fast else self._products
-        outfits = catalogue.snapshot.table("outfits").filter(split=trained.card.split)
+        outfits = catalogue.snapshot.table("outfits").filter(split=ranker.split)
         worn = outfits.select("items", outfit=pl.int_range(pl.len())).explode("items").drop_nulls()
         places = kin[catalogue.rows(worn["items"])], worn["outfit"].to_numpy()
         self._worn = csr_array((np.ones(len(worn), np.float32), places), (len(items) + 1, len(outfits)))[kin]

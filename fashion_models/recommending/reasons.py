@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from fashion_models.pairs.events import events_of
+from fashion_models.recommending.query import Query
 from fashion_models.recommending.rules import can_score
-from fashion_models.recommending.stylist import Stylist
 from storage import UserError
 
 log = logging.getLogger(__name__)
@@ -41,14 +41,14 @@ class Reasons:
     the share of random pairs of the same two categories that score lower.
     """
 
-    def __init__(self, stylist: Stylist) -> None:
-        self._stylist, self._items = stylist, stylist.items
+    def __init__(self, query: Query) -> None:
+        self._query, self._items = query, query.items
         self._random_scores: dict[tuple[str, ...], np.ndarray] = {}
 
     def recommendations(self, slot: str | None, k: int) -> pl.DataFrame:
-        """The stylist's answer, with real ids and a `reason` for each item."""
-        found, usual = self._stylist.answer(slot, k), self._usual_prices()
-        pairs = self._judged(list(product(found["row"], self._stylist.given)))
+        """The answer, with real ids and a `reason` for each item."""
+        found, usual = self._query.answer(slot, k), self._usual_prices()
+        pairs = self._judged(list(product(found["row"], self._query.given)))
         reasons = []
         for item in self._items[found["row"]].iter_rows(named=True):
             fits = pairs.filter(first=item["item_id"]).select("verdict", "second", "standing").rows()
@@ -59,10 +59,10 @@ class Reasons:
         return self._shown(found).with_columns(reason=pl.Series(reasons, dtype=pl.String))
 
     def explain(self, outfit: Sequence[int]) -> Explanation:
-        stylist, slots = self._stylist, self._stylist.slots(outfit)
+        query, slots = self._query, self._query.slots(outfit)
         if len(outfit) < 2:
             raise UserError("it takes two items to go together")
-        score = float(stylist.score([outfit])[0])
+        score = float(query.score([outfit])[0])
         pairs, items = self._judged(list(combinations(outfit, 2))), self._items[list(outfit)].select(*SHOWN)
         sides = pairs.unpivot(["first", "second"], index="standing", value_name="item_id")
         means = sides.group_by("item_id").agg(pl.col("standing").mean())
@@ -72,20 +72,28 @@ class Reasons:
             [*outfit[:place], *outfit[place + 1 :]],
             self._items["coarse_category"][outfit[place]],
         )
-        best = stylist.rank(rest, [slots[place]], 1, category)
+        best = query.rank(rest, [slots[place]], 1, category)
         better = best.filter(pl.col("score") > score, pl.col("row") != outfit[place])
         pairs = pairs.sort("standing", descending=True, maintain_order=True)
         return Explanation(score, items, pairs, items["item_id"][place], self._shown(better))
+
+    def explain_best(self, found: pl.DataFrame, slot: str | None) -> Explanation | None:
+        """Of the outfit that `recommendations` completed, or of the query with its best suggestion."""
+        query = self._query
+        added = found["item_id"] if query.completes(slot) else found["item_id"].head(1)
+        outfit = [*query.given, *query.ranker.catalogue.rows(added).tolist()]
+        is_news = len(outfit) > (2 if len(found) else 1)  # a suggestion's reason covers its one pair
+        return self.explain(outfit) if query.pieces is None and is_news else None
 
     def _shown(self, found: pl.DataFrame) -> pl.DataFrame:
         return self._items[found["row"]].select(*SHOWN, found["score"])
 
     def _judged(self, pairs: list[tuple[int, int]]) -> pl.DataFrame:
-        stylist, ids = self._stylist, self._items["item_id"]
-        pairs = [pair for pair in pairs if can_score(stylist.pieces, stylist.slots(pair))]
+        query, ids = self._query, self._items["item_id"]
+        pairs = [pair for pair in pairs if can_score(query.pieces, query.slots(pair))]
         rows = [
             (ids[pair[0]], ids[pair[1]], score, self._standing(pair, score))
-            for pair, score in zip(pairs, stylist.score(pairs).tolist(), strict=True)
+            for pair, score in zip(pairs, query.score(pairs).tolist(), strict=True)
         ]
         standing = pl.col("standing")
         verdict = (
@@ -102,23 +110,23 @@ class Reasons:
             rng, ids = np.random.default_rng(0), self._items["item_id"]
             shelves = [np.flatnonzero(self._items["coarse_category"] == kind) for kind in kinds]
             drawn = [rng.permutation(rows[ids.gather(rows).arg_sort()])[:RANDOM_ITEMS] for rows in shelves]
-            self._random_scores[kinds] = self._stylist.score([(a, b) for a, b in product(*drawn) if a != b])
+            self._random_scores[kinds] = self._query.score([(a, b) for a, b in product(*drawn) if a != b])
         others = self._random_scores[kinds]
         return float(np.mean(others < score) + np.mean(others == score) / 2)
 
     def _usual_prices(self) -> dict[str, tuple[float, float]]:
         """By slot: the mean and deviation of what the user has lately paid."""
-        stylist = self._stylist
-        if stylist.user is None:
+        query = self._query
+        if query.user is None:
             return {}
-        if stylist.pieces is None:
-            log.warning("%s gives every user the same answer.", stylist.card.model)
+        if query.pieces is None:
+            log.warning("%s gives every user the same answer.", query.ranker.name)
             return {}
-        events = events_of(stylist.catalogue, stylist.card.split, stylist.pieces)
-        if stylist.user not in events.users:
+        events = events_of(query.ranker.catalogue, query.ranker.split, query.pieces)
+        if query.user not in events.users:
             log.warning("The store knows no purchase of that user, so the answer is not personal.")
-        usual = events.usual_prices(stylist.user)
-        sides = zip(("top", "bottom"), stylist.pieces, strict=True)
+        usual = events.usual_prices(query.user)
+        sides = zip(("top", "bottom"), query.pieces, strict=True)
         return {slot: usual[side] for side, slots in sides if side in usual for slot in slots}
 
 

@@ -6,18 +6,11 @@ import numpy as np
 import polars as pl
 
 from fashion_features.price.pieces import Pieces
-from fashion_models.model import Model
-from fashion_models.pairs.settings import PairSettings
 from storage.schemas import SLOTS
 
 WEARABLE = tuple(slot for slot in SLOTS if slot != "other")
 BODIES = (("top", "bottom"), ("full-body",))  # an outfit has one of these
 ANYONE = "any"
-
-
-def pieces_of(model: Model) -> Pieces | None:
-    """The two sides of a model that scores an upper piece with a lower one; None if it scores any outfit."""
-    return model.settings.pieces if isinstance(model.settings, PairSettings) else None
 
 
 def can_score(pieces: Pieces | None, slots: Collection[str]) -> bool:
@@ -39,7 +32,7 @@ def missing_slots(pieces: Pieces | None, held: Collection[str]) -> list[str]:
     return [slot for slot in lacking if slot not in taken and can_score(pieces, [*held, slot])]
 
 
-def on_offer(
+def eligible(
     items: pl.DataFrame, slots: Collection[str], audiences: Iterable[str], max_price: float | None = None
 ) -> np.ndarray:
     """The rows that suit an outfit for these audiences. An unknown price is not known to be low enough."""

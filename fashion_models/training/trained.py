@@ -1,7 +1,6 @@
 """A trained model with the snapshot that it scores against: real ids in, data frames out."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,9 +10,10 @@ from fashion_features.devices import choose_device
 from fashion_models.catalogue import Catalogue
 from fashion_models.evaluation.metrics import Estimate
 from fashion_models.model import Model
-from fashion_models.queries import Lines, Queries, Scorer, read_outfits
+from fashion_models.queries import Lines, Queries, read_outfits
+from fashion_models.recommending.query import Query
+from fashion_models.recommending.ranker import Ranker
 from fashion_models.recommending.reasons import Explanation, Reasons
-from fashion_models.recommending.stylist import Stylist
 from fashion_models.registry import find_model
 from fashion_models.training.folder import Card, read_folder, write_folder
 from fashion_models.training.own_store import own_store
@@ -21,13 +21,12 @@ from storage import FeatureStore
 from storage.paths import local_path
 
 
-class TrainedModel:
+class TrainedModel(Ranker):
     def __init__(
         self, card: Card, model: Model, catalogue: Catalogue, questions: dict[str, pl.DataFrame]
     ) -> None:
+        super().__init__(model, catalogue, card.model, card.split)
         self.card = card
-        self.model = model.eval()
-        self.catalogue = catalogue
         self.questions = questions  # by part; and what it has seen, under `fashion_models.training.seen.SEEN`
 
     @classmethod
@@ -53,10 +52,6 @@ class TrainedModel:
         card = self.card.model_copy(update={"store": self.catalogue.snapshot.root})
         write_folder(local_path(folder), card, self.model.facts, self.model.state_dict(), self.questions)
 
-    @cached_property
-    def scorer(self) -> Scorer:
-        return self.model.scorer(self.catalogue)
-
     def evaluate(self, part: str = "test") -> dict[str, Estimate]:
         """On its own questions. A refitted model has seen those, so it gives its earlier figures."""
         if self.card.refit:
@@ -66,13 +61,24 @@ class TrainedModel:
     def recommend(
         self, items: str | Iterable[str] = (), slot: str | None = None, k: int = 10, **query: Any
     ) -> pl.DataFrame:
-        """What goes with `items`, best first, with reasons. `query`: photo, user, max_price, audience."""
-        return Reasons(Stylist(self, items, **query)).recommendations(slot, k)
+        """What goes with `items`, best first, with reasons.
 
-    def explain(self, items: Iterable[str], **query: Any) -> Explanation:
+        `query` takes a `photo` file with its `photo_slot`, a `user`, a `max_price` and an `audience`.
+        """
+        return Reasons(Query(self, items, **query)).recommendations(slot, k)
+
+    def explain(self, items: str | Iterable[str], **query: Any) -> Explanation:
         """Which pairs of an outfit fit or clash, its weakest item, and the best replacement for that."""
-        stylist = Stylist(self, items, **query)
-        return Reasons(stylist).explain(stylist.given)
+        asked = Query(self, items, **query)
+        return Reasons(asked).explain(asked.given)
+
+    def recommend_and_explain(
+        self, items: str | Iterable[str] = (), slot: str | None = None, k: int = 10, **query: Any
+    ) -> tuple[pl.DataFrame, Explanation | None]:
+        """As `recommend`, with the explanation of the best outfit where the model scores whole ones."""
+        reasons = Reasons(Query(self, items, **query))
+        found = reasons.recommendations(slot, k)
+        return found, reasons.explain_best(found, slot)
 
     def score(self, lines: Lines) -> pl.DataFrame:
         """From columns `outfit`, `item` and perhaps `user` and `time`, to `outfit` and `score`.

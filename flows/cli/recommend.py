@@ -2,20 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import polars as pl
 import typer
 
 from fashion_models import load
+from flows.cli import answers
 from flows.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, ModelFolder, OtherStore
 from flows.config import ExportConfig, load_config
 from flows.summaries import describe_export, describe_restoring, describe_retraining
 from storage import FeatureStore, UserError
 from storage.schemas import Audience, Slot
-
-if TYPE_CHECKING:
-    from fashion_models.recommending.stylist import Stylist
 
 Items = Annotated[list[str] | None, typer.Option("--item", metavar="ID", help="May be repeated.")]
 PhotoFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An item that is not in the catalogue.")]
@@ -43,21 +41,15 @@ def recommend(
     store: OtherStore = None,
 ) -> None:
     """Rank what goes with some items or a photo, or complete their outfit, and say why."""
-    stylist = _stylist(folder, store, items, photo, photo_slot, user, max_price, audience)
-
-    from fashion_models.recommending.reasons import Reasons
-    from flows.cli import answers
-
-    reasons = Reasons(stylist)
-    found = reasons.recommendations(slot, k)
+    model = load(folder, store)
+    query = dict(photo=photo, photo_slot=photo_slot, user=user, max_price=max_price, audience=audience)
     if as_json:
-        print(json.dumps(found.to_dicts()))
+        print(json.dumps(model.recommend(items or (), slot, k, **query).to_dicts()))
         return
+    found, explanation = model.recommend_and_explain(items or (), slot, k, **query)
     sections = [answers.describe_recommendations(found)]
-    added = found["item_id"] if stylist.completes(slot) else found["item_id"].head(1)
-    outfit = [*stylist.given, *stylist.catalogue.rows(added).tolist()]
-    if stylist.pieces is None and len(outfit) > (2 if len(found) else 1):
-        sections.append(answers.describe_explanation(reasons.explain(outfit)))
+    if explanation:
+        sections.append(answers.describe_explanation(explanation))
     if any(sections):
         print("\n\n".join("\n".join(lines) for lines in [*sections, [answers.STANDING]] if lines))
 
@@ -74,12 +66,9 @@ def explain(
     store: OtherStore = None,
 ) -> None:
     """Show which pairs of an outfit fit or clash, its weakest item, and the best replacement for that."""
-    stylist = _stylist(folder, store, items, photo, photo_slot, user, max_price, audience)
-
-    from fashion_models.recommending.reasons import Reasons
-    from flows.cli import answers
-
-    explanation = Reasons(stylist).explain(stylist.given)
+    explanation = load(folder, store).explain(
+        items or (), photo=photo, photo_slot=photo_slot, user=user, max_price=max_price, audience=audience
+    )
     if as_json:
         print(json.dumps(vars(explanation), default=pl.DataFrame.to_dicts))
     else:
@@ -166,32 +155,3 @@ def report(
     models = {folder: first} | ({compare: load(compare, first.catalogue.snapshot.root)} if compare else {})
     write_report(models, out, seed)
     print(out.resolve())
-
-
-def _stylist(
-    folder: Path,
-    store: Path | None,
-    items: list[str] | None,
-    photo: Path | None,
-    photo_slot: str | None,
-    user: str | None,
-    max_price: float | None,
-    audience: str,
-) -> "Stylist":
-    if (photo is None) != (photo_slot is None):
-        raise UserError("--photo and --photo-slot go together: the second says what the first shows")
-    if not items and photo is None:
-        raise UserError("name an item with --item ID, or give --photo FILE --photo-slot SLOT")
-
-    from fashion_features.embedding import encode_photo
-    from fashion_features.embedding.plugins import search_for_modules
-    from fashion_models.recommending.stylist import Photo, Stylist
-
-    trained = load(folder, store)
-    snapshot, encoder, guest = trained.catalogue.snapshot, trained.catalogue.encoders.get("image"), None
-    if photo and photo_slot:
-        if encoder is None:
-            raise UserError(f"{folder} was trained without photos, so it can't be asked about one")
-        search_for_modules(snapshot.root.parent)  # an encoder of your own may have moved with the store
-        guest = Photo(encode_photo(encoder, snapshot.root, photo), photo_slot)
-    return Stylist(trained, items or (), photo=guest, user=user, max_price=max_price, audience=audience)

@@ -9,8 +9,8 @@ import polars as pl
 
 from fashion_models.evaluation.metrics import recall
 from fashion_models.evaluation.ranking import make_quiz, quiz_figure, take_quiz, widened
-from fashion_models.recommending.rules import WEARABLE, missing_slots, on_offer, pieces_of
-from fashion_models.recommending.stylist import Stylist
+from fashion_models.recommending.query import Query
+from fashion_models.recommending.rules import WEARABLE, eligible, missing_slots
 from fashion_models.training.trained import TrainedModel
 
 Models = Mapping[str, TrainedModel]
@@ -25,8 +25,8 @@ OUTFIT_SIZES = (3, 6)  # that make a readable heat map
 
 def shop_window(models: Models, rng: np.random.Generator) -> list[dict[str, Any]]:
     """For a few items: each model's list of one slot, and the look that each outfit model completes."""
-    items, pieces = _first(models).catalogue.items, [pieces_of(model.model) for model in models.values()]
-    offered = items[on_offer(items, WEARABLE, [])].sort("item_id")
+    items, pieces = _first(models).catalogue.items, [model.model.pieces for model in models.values()]
+    offered = items[eligible(items, WEARABLE, [])].sort("item_id")
     stocked = set(offered["slot"])
     partners = {
         slot: sorted(stocked.intersection(*(missing_slots(sides, [slot]) for sides in pieces)))
@@ -39,9 +39,9 @@ def shop_window(models: Models, rng: np.random.Generator) -> list[dict[str, Any]
     for item, own in chosen.select("item_id", "slot").rows():
         slot, lists, looks = str(rng.choice(partners[own])), {}, {}
         for label, model in models.items():
-            stylist = Stylist(model, item)
-            lists[label] = _ids(items, stylist.answer(slot, K))
-            if stylist.completes(None) and len(look := stylist.answer(None, K)) > 1:
+            query = Query(model, item)
+            lists[label] = _ids(items, query.answer(slot, K))
+            if query.completes(None) and len(look := query.answer(None, K)) > 1:
                 looks[label] = _ids(items, look)
         cases.append({"item": item, "slot": slot, "lists": lists, "looks": looks})
     return cases
@@ -57,7 +57,7 @@ def list_cases(models: Models, rng: np.random.Generator) -> dict[str, Any]:
         blanks = _examined(of_outfits, owner, quiz, 1, rng)
     if of_pairs := [model for label, model in models.items() if label not in of_outfits]:
         owner = of_pairs[0]
-        able = {a: m for a, m in models.items() if pieces_of(m.model) in (None, pieces_of(owner.model))}
+        able = {a: m for a, m in models.items() if m.model.pieces in (None, owner.model.pieces)}
         lists = _examined(able, owner, _quiz(owner, rng), K, rng)
     elif blanks:
         lists = _examined(of_outfits, owner, widened(quiz, owner.catalogue.items, LIST_LENGTH, rng), K, rng)
@@ -173,7 +173,7 @@ def _sample(frame: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
 
 
 def _of_outfits(models: Models) -> Models:
-    return {label: model for label, model in models.items() if pieces_of(model.model) is None}
+    return {label: model for label, model in models.items() if model.model.pieces is None}
 
 
 def _first(models: Models) -> TrainedModel:

@@ -1,4 +1,4 @@
-"""The report's figures: test results, reach, training and the state of the data."""
+"""The report's figures: test results, coverage, training and the state of the data."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fashion_models.recommending.reach import measure_reach
-from fashion_models.recommending.rules import pieces_of
+from fashion_models.recommending.coverage import measure_coverage
 from fashion_models.training.trained import TrainedModel
 from flows.curves import draw_curves
 from flows.report.cases import K
@@ -29,7 +28,7 @@ def scoreboard(models: Mapping[str, TrainedModel]) -> list[dict[str, Any]]:
         if board is None:
             board = {
                 "questions": questions,
-                "of_pairs": bool(pieces_of(model.model)),
+                "of_pairs": bool(model.model.pieces),
                 "own": {},
                 "simple": {},
             }
@@ -45,8 +44,8 @@ def scoreboard(models: Mapping[str, TrainedModel]) -> list[dict[str, Any]]:
     return boards
 
 
-def reach(model: TrainedModel, rng: np.random.Generator) -> dict[str, Any]:
-    measured, pieces = measure_reach(model, K, rng), pieces_of(model.model)
+def coverage(model: TrainedModel, rng: np.random.Generator) -> dict[str, Any]:
+    measured, pieces = measure_coverage(model, K, rng), model.model.pieces
     offered, lists = measured.offered, measured.lists
     repeated = offered.with_columns(share=pl.col("shown") / pl.col("slot").replace_strict(lists, default=1))
     learned = model.model.facts.get("edges", {})
@@ -81,7 +80,7 @@ def data_quality(snapshot: Snapshot) -> dict[str, Any]:
     )
     shares = pl.col("available", "has_image", "own_image", "has_text", "has_price", "worn").mean()
     parts = outfits.group_by("split").agg((pl.col("part") == part).sum().alias(part) for part in PARTS)
-    # Without what a cause quotes, so that like causes add up and no cell of a file reaches the page.
+    # Without what a cause quotes, so that like causes add up and no cell of a file coveragees the page.
     causes = rejected.select(pl.col("cause").str.replace(r"(?s) \(.*\)|: .*", ""))
     causes = causes.group_by("cause").agg(rows=pl.len())
     return {

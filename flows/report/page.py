@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fashion_models.training.trained import TrainedModel
 from flows.report.cases import list_cases, outfit_cases, shop_window
-from flows.report.facts import data_quality, reach, scoreboard, training_curves
+from flows.report.facts import coverage, data_quality, scoreboard, training_curves
 from flows.report.pictures import Gallery
 from flows.results import encoder_names
 from storage.files import write_atomically
@@ -38,7 +38,7 @@ def write_report(folders: Mapping[Path, TrainedModel], out: Path, seed: int) -> 
         window=shop_window(models, rng()),
         **list_cases(models, rng()),
         outfits=outfit_cases(models, rng()),
-        reach={label: reach(model, rng()) for label, model in models.items()},
+        coverage={label: coverage(model, rng()) for label, model in models.items()},
         curves=training_curves(models),
         data=data_quality(snapshot),
     )

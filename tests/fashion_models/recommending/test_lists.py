@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from fashion_models.recommending import shortlist
 from fashion_models.recommending.grid import Grid
 from fashion_models.recommending.lists import AllLists, _Block, share_kept
-from fashion_models.recommending.stylist import Stylist
+from fashion_models.recommending.query import Query
 from fashion_models.training import trainer
 
 
@@ -23,7 +23,7 @@ def test_the_lists_are_those_of_recommend(awkward, name, monkeypatch):
     assert {("top", "bottom"), ("bottom", "top")} <= pairs
     assert not any(a == b or "other" in (a, b) or {a, b} == {"full-body", "bottom"} for a, b in pairs)
     for (query, slot), found in list(lists.group_by("query", "slot", maintain_order=True))[::29]:
-        asked = Stylist(trained, items["item_id"][query]).answer(slot, 4)
+        asked = Query(trained, items["item_id"][query]).answer(slot, 4)
         assert found["rank"].to_list() == [1, 2, 3, 4]
         assert found["score"].to_list() == pytest.approx(asked["score"].to_list(), abs=1e-5)
 

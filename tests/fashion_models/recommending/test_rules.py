@@ -1,16 +1,17 @@
 """Each rule of `recommend`, for both families. Lists are asked for whole, so no rule holds by luck."""
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fashion_features.price.pieces import Pieces
+from fashion_models.recommending.query import Query
 from fashion_models.recommending.rules import missing_slots
-from fashion_models.recommending.stylist import Photo, Stylist
 from storage import UserError
 from storage.schemas import SLOTS
-from tests.awkward_shop import BOTTOM, DRESS, SHOES, TOP
+from tests.awkward_shop import BOTTOM, CUSTOMER, DRESS, SHOES, TOP
 
 ALL = 1000
 UNISEX_TOP, MENS_TOP = "0085-olive", "0049-rust"
@@ -24,6 +25,10 @@ def model(request, awkward):
 @pytest.fixture
 def cmfn(awkward):
     return awkward.load("cmfn")
+
+
+def photo_of(shop, item):
+    return shop.folder / "photos" / f"{item}.png"
 
 
 def about(model, found):
@@ -86,10 +91,9 @@ def test_other_comes_only_when_asked_for(model, cmfn):
     assert cmfn.recommend(TOP, "other")["item_id"].to_list() == ["gift"]
 
 
-def test_a_photo_asks_like_an_item(model):
+def test_a_photo_asks_like_an_item(awkward, model):
     def asked(item):
-        vector = model.catalogue.vectors("image", model.catalogue.rows([item]))[0]
-        return model.recommend(photo=Photo(vector, "top"), slot="bottom", k=ALL)
+        return model.recommend(photo=str(photo_of(awkward, item)), photo_slot="top", slot="bottom", k=ALL)
 
     navy, rust = asked(TOP), asked(MENS_TOP)
     assert about(model, navy).select(pl.col("available") & (pl.col("slot") == "bottom")).to_series().all()
@@ -97,14 +101,24 @@ def test_a_photo_asks_like_an_item(model):
     assert navy["item_id"].to_list() != rust["item_id"].to_list()
 
 
-def test_a_photo_gets_its_slots_usual_coarse_category(cmfn):
+def test_a_photo_gets_its_slots_usual_coarse_category(awkward, cmfn):
     items = cmfn.catalogue.items
     finer = pl.when(pl.col("item_id") == TOP).then(pl.lit("capes")).otherwise(pl.col("slot") + "s")
     cmfn.catalogue.items = items.with_columns(coarse_category=finer)
-    stylist = Stylist(
-        cmfn, photo=Photo(cmfn.catalogue.vectors("image", cmfn.catalogue.rows([TOP]))[0], "top")
-    )
-    assert stylist.items["coarse_category"][-1] == "tops"
+    query = Query(cmfn, photo=photo_of(awkward, TOP), photo_slot="top")
+    assert query.items["coarse_category"][-1] == "tops"
+
+
+def test_a_photo_is_encoded_as_the_store_would(awkward, model):
+    query = Query(model, photo=photo_of(awkward, TOP), photo_slot="top")
+    own, stored = query.ranker.catalogue.vectors("image", np.append(query.given, model.catalogue.rows([TOP])))
+    np.testing.assert_allclose(own, stored, atol=1e-6)
+
+
+def test_one_call_explains_a_photo_for_an_email(awkward, model):
+    query = {"photo": photo_of(awkward, TOP), "photo_slot": "top", "user": CUSTOMER}
+    best = model.recommend(slot="bottom", **query).row(0, named=True)
+    assert model.explain(best["item_id"], **query).score == pytest.approx(best["score"], abs=1e-5)
 
 
 def test_last_nights_items_are_recommended_and_its_retired_ones_are_not(own_shop):
@@ -173,6 +187,9 @@ def test_deepfmp_ranks_the_other_piece_and_says_what_it_cannot(awkward):
         ({"items": "nope"}, "unknown item 'nope'"),
         ({"items": []}, "1 to 20 items"),
         ({"items": TOP, "slot": "shoe"}, "Did you mean 'shoes'"),
+        ({"photo": "shirt.jpg"}, "go together"),
+        ({"photo": "shirt.jpg", "photo_slot": "shirt"}, "unknown slot"),
+        ({"photo": np.zeros(8), "photo_slot": "top"}, "the path of its file"),
         ({"items": TOP, "k": 0}, "k must be"),
         ({"items": TOP, "max_price": float("nan")}, "highest price"),
     ],

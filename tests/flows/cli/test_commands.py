@@ -8,7 +8,6 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from fashion_models.recommending.stylist import Photo
 from flows.cli.answers import describe_recommendations
 from flows.exports import table as export_file
 from storage import UserError
@@ -49,14 +48,11 @@ def test_recommend_gives_the_scores_of_score(awkward, tmp_path, name):
 
 
 @BOTH
-def test_a_photo_is_encoded_as_the_store_would(awkward, name):
-    trained = awkward.load(name)
-    stored = trained.catalogue.vectors("image", trained.catalogue.rows([TOP]))[0]
-    photo = ("--photo", awkward.folder / "photos" / f"{TOP}.png", "--photo-slot", "top")
+def test_a_photo_gets_the_answer_that_python_gives(awkward, name):
+    file = awkward.folder / "photos" / f"{TOP}.png"
+    photo = ("--photo", file, "--photo-slot", "top")
     found = json.loads(fashion("recommend", awkward.model(name), *photo, "--json"))
-    assert [entry["item_id"] for entry in found] == trained.recommend(photo=Photo(stored, "top"))[
-        "item_id"
-    ].to_list()
+    assert found == awkward.load(name).recommend(photo=file, photo_slot="top").to_dicts()
     assert "with (photo)" in fashion("recommend", awkward.model(name), *photo)
 
 

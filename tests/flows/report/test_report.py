@@ -8,7 +8,7 @@ from storage import UserError
 from tests.awkward_shop import fashion
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-SECTIONS = {"window", "figures", "lists", "reach", "prices", "training", "data"}
+SECTIONS = {"window", "figures", "lists", "coverage", "prices", "training", "data"}
 
 
 def report(shop, out, name, *options):

@@ -3,27 +3,17 @@
 import logging
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from fashion_models.catalogue import Catalogue
 from fashion_models.queries import Queries, is_list, read_users
-from fashion_models.recommending.rules import (
-    ANYONE,
-    BODIES,
-    best_of,
-    can_score,
-    missing_slots,
-    on_offer,
-    pieces_of,
-)
+from fashion_models.recommending.ranker import Ranker
+from fashion_models.recommending.rules import ANYONE, BODIES, best_of, can_score, eligible, missing_slots
 from storage.errors import UserError, unknown
+from storage.paths import local_path
 from storage.schemas import AUDIENCES, SLOTS
-
-if TYPE_CHECKING:
-    from fashion_models.training.trained import TrainedModel
 
 log = logging.getLogger(__name__)
 
@@ -32,22 +22,19 @@ REVISIONS = 3  # rounds over a completed outfit, at most
 MAX_QUERY = 20  # items, whose pairs are scored anew with every candidate
 
 
-class Photo(NamedTuple):
-    """An item that the store lacks."""
+class Query:
+    """Some items or a photo, and the limits on what is suggested for them.
 
-    vector: np.ndarray  # by the model's image encoder
-    slot: str
-
-
-class Stylist:
-    """Holds a query and its limits. Outfits are lists of rows of `items`, which ends with the photo's."""
+    Outfits are lists of rows of `items`, which ends with the photo's.
+    """
 
     def __init__(
         self,
-        trained: "TrainedModel",
+        ranker: Ranker,
         items: str | Iterable[str] = (),
         *,
-        photo: Photo | None = None,
+        photo: str | Path | None = None,
+        photo_slot: str | None = None,
         user: str | None = None,
         max_price: float | None = None,
         audience: str = ANYONE,
@@ -55,23 +42,21 @@ class Stylist:
         _require("audience", audience, AUDIENCES)
         if max_price is not None and not (isinstance(max_price, Real) and max_price >= 0):
             raise UserError(f"the highest price must be 0 or more, not {max_price!r}")
-        self.card, self.pieces = trained.card, pieces_of(trained.model)
-        if user is not None:
-            user = read_users(pl.Series("user", [str(user)]), trained.catalogue.snapshot)[0]
-        self.user, self.max_price, self.audience = user, max_price, audience
+        if (photo is None) != (photo_slot is None):
+            raise UserError("a photo and its slot go together: the second says what the first shows")
         ids = dict.fromkeys(map(str, items if is_list(items) else [items]))
-        self.given: list[int] = trained.catalogue.rows(ids).tolist()
-        if photo is None:
-            self.catalogue, self._scorer = trained.catalogue, trained.scorer
-        else:
-            self.given.append(len(trained.catalogue))
-            self.catalogue = _with_photo(trained.catalogue, photo)
-            self._scorer = trained.model.scorer(self.catalogue)
-        if not 0 < len(self.given) <= MAX_QUERY:
+        if not 0 < (count := len(ids) + (photo is not None)) <= MAX_QUERY:
             raise UserError(
-                f"a query takes 1 to {MAX_QUERY} items or a photo; this one has {len(self.given)}"
+                f"name an item or give a photo: a query takes 1 to {MAX_QUERY} items, not {count}"
             )
-        self.items = self.catalogue.items
+        if user is not None:
+            user = read_users(pl.Series("user", [str(user)]), ranker.catalogue.snapshot)[0]
+        self.user, self.max_price, self.audience = user, max_price, audience
+        self.given: list[int] = ranker.catalogue.rows(ids).tolist()
+        if photo is not None:
+            self.given.append(len(ranker.catalogue))
+            ranker = _with_photo(ranker, photo, str(photo_slot))
+        self.ranker, self.items, self.pieces = ranker, ranker.catalogue.items, ranker.model.pieces
 
     def slots(self, outfit: Sequence[int]) -> list[str]:
         return self.items["slot"].gather(list(outfit)).to_list()
@@ -80,7 +65,7 @@ class Stylist:
         if not len(outfits):
             return np.zeros(0, np.float32)
         users = pl.repeat(self.user, len(outfits), dtype=pl.String, eager=True)
-        return self._scorer(Queries(np.asarray(outfits), users))
+        return self.ranker.scorer(Queries(np.asarray(outfits), users))
 
     def completes(self, slot: str | None) -> bool:
         """Whether the answer is the rest of one outfit, and not a list to choose from."""
@@ -101,7 +86,7 @@ class Stylist:
     def rank(
         self, outfit: list[int], slots: Collection[str], k: int, category: str | None = None
     ) -> pl.DataFrame:
-        rows = on_offer(
+        rows = eligible(
             self.items, slots, [self.audience, *self.items["audience"].gather(outfit)], self.max_price
         )
         if category is not None:
@@ -125,8 +110,8 @@ class Stylist:
         if self.pieces and not (slots and can_score(self.pieces, [*held, *slots])):
             upper, lower = (" or ".join(side) for side in self.pieces)
             raise UserError(
-                f"{self.card.model} matches an upper piece ({upper}) with a lower one ({lower}), so it can't "
-                f"add {f'the slot {slot}' if slot else 'anything'} to {' + '.join(held)}. "
+                f"{self.ranker.name} matches an upper piece ({upper}) with a lower one ({lower}), "
+                f"so it can't add {f'the slot {slot}' if slot else 'anything'} to {' + '.join(held)}. "
                 "Give it one of the two, or use a model of whole outfits, such as cmfn."
             )
         return slots
@@ -158,19 +143,21 @@ class Stylist:
         return outfit
 
 
-def _with_photo(catalogue: Catalogue, photo: Photo) -> Catalogue:
-    if not isinstance(photo, Photo):
-        raise UserError("give a photo as Photo(vector, slot), with the vector that `encode_photo` returns")
-    _require("slot", photo.slot, SLOTS)
-    if np.shape(photo.vector) != (catalogue.width("image"),):
-        raise UserError(
-            f"the model takes a photo as {catalogue.width('image')} numbers, not {np.shape(photo.vector)}"
-        )
-    usual = catalogue.items.filter(slot=photo.slot)["coarse_category"].mode().min()
+def _with_photo(ranker: Ranker, photo: str | Path, slot: str) -> Ranker:
+    """The same model, with the photo as the last item of its catalogue."""
+    from fashion_features.embedding import encode_photo  # only now: all else runs without an encoder
+
+    catalogue = ranker.catalogue
+    _require("slot", slot, SLOTS)
+    if not isinstance(photo, str | Path):
+        raise UserError("give a photo as the path of its file")
+    if "image" not in catalogue.encoders:
+        raise UserError(f"{ranker.name} was trained without photos, so it can't be asked about one")
+    vector = encode_photo(catalogue.encoders["image"], catalogue.snapshot.root, local_path(photo))
+    usual = catalogue.items.filter(slot=slot)["coarse_category"].mode().min()
     fields = {"item_id": PHOTO_ID, "product_id": PHOTO_ID, "title": "your photo", "audience": ANYONE}
-    return catalogue.with_guest(
-        {**fields, "slot": photo.slot, "coarse_category": usual or photo.slot}, photo.vector
-    )
+    larger = catalogue.with_guest({**fields, "slot": slot, "coarse_category": usual or slot}, vector)
+    return Ranker(ranker.model, larger, ranker.name, ranker.split)
 
 
 def _require(kind: str, name: str, known: Collection[str]) -> None:

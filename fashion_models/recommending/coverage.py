@@ -8,16 +8,14 @@ import polars as pl
 
 from fashion_features.price.bins import bin_edges, to_bins
 from fashion_models.recommending.lists import AllLists
-from fashion_models.training.trained import TrainedModel
+from fashion_models.recommending.ranker import Ranker
 
 MOST_ASKED = 10_000
 
 
 @dataclass(frozen=True)
-class Reach:
-    offered: (
-        pl.DataFrame
-    )  # the available items of the recommended slots, with `shown`: the lists that hold each
+class Coverage:
+    offered: pl.DataFrame  # the recommended slots' available items; `shown` counts the lists that hold each
     lists: dict[str, int]  # by slot
     is_sample: bool
 
@@ -45,16 +43,16 @@ class Reach:
         return table.filter((pl.col("bin") > 0) | (pl.col("items") > 0))
 
 
-def measure_reach(trained: TrainedModel, k: int, rng: np.random.Generator) -> Reach:
+def measure_coverage(ranker: Ranker, k: int, rng: np.random.Generator) -> Coverage:
     """Over the export's lists; in a large catalogue, over those of a sample."""
-    items = trained.catalogue.items
+    items = ranker.catalogue.items
     today = np.flatnonzero(~items["retired"].to_numpy())
     shown, firsts = np.zeros(len(items), np.int64), np.zeros(len(items), np.int64)
-    for lists in AllLists(trained, k, rows=np.sort(rng.permutation(today)[:MOST_ASKED])):
+    for lists in AllLists(ranker, k, rows=np.sort(rng.permutation(today)[:MOST_ASKED])):
         np.add.at(shown, lists["row"].to_numpy(), 1)
         np.add.at(firsts, lists.filter(rank=1)["row"].to_numpy(), 1)
     counted = items.select("item_id", "slot", "price", "available", shown=shown, firsts=firsts)
     offered = counted.filter("available", pl.col("shown").sum().over("slot") > 0)
-    return Reach(
+    return Coverage(
         offered, dict(offered.group_by("slot").agg(pl.sum("firsts")).rows()), len(today) > MOST_ASKED
     )
