@@ -42,7 +42,13 @@ def recommend(
 ) -> None:
     """Rank what goes with some items or a photo, or complete their outfit, and say why."""
     model = load(folder, store)
-    query = dict(photo=photo, photo_slot=photo_slot, user=user, max_price=max_price, audience=audience)
+    query = {
+        "photo": photo,
+        "photo_slot": photo_slot,
+        "user": user,
+        "max_price": max_price,
+        "audience": audience,
+    }
     if as_json:
         print(json.dumps(model.recommend(items or (), slot, k, **query).to_dicts()))
         return
