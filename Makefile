@@ -16,13 +16,15 @@ BENCH_OPTIONS = $(call option,models,$(MODELS)) $(call option,preset,$(PRESET)) 
 	$(call option,jobs,$(JOBS)) \
 	$(if $(filter-out 0,$(FULL)),--full) $(foreach setting,$(SET),--set '$(setting)')
 
-.PHONY: demo install test lint config extract-features train-deepfmp train-cmfn schedule \
+.PHONY: demo install test test-quick lint config extract-features train-deepfmp train-cmfn schedule \
 	bench-polyvore bench-iqon bench-speed
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
 demo: install
-	@$(MAKE) extract-features train-deepfmp train-cmfn CONFIG=$(DEMO) OUT=
+	@$(MAKE) config CONFIG=$(DEMO)
+	@$(FASHION) extract --config $(DEMO)
+	@$(MAKE) train-deepfmp train-cmfn CONFIG=$(DEMO) OUT=
 	@echo "Open the report in a browser:" >&2
 	@$(FASHION) report demo/models/cmfn --compare demo/models/deepfmp --out demo/report.html
 
@@ -35,6 +37,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 test: install
 	$(BIN)/pytest
+
+test-quick: install
+	$(BIN)/pytest -q -m "not slow"
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,6 +1,26 @@
-"""CSV that a spreadsheet can open safely."""
+"""Printing so that a shop's text stays text, in a terminal and in a spreadsheet."""
+
+import re
+from collections.abc import Sequence
 
 import polars as pl
+from rich.cells import cell_len, set_cell_size
+
+_STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # controls, changes of direction
+
+
+def printable(line: str) -> str:
+    return _STEERING.sub(" ", line)
+
+
+def as_table(header: Sequence[str], rows: Sequence[Sequence[str]], markdown: bool = False) -> str:
+    """With aligned columns."""
+    lines = [[printable(cell) for cell in line] for line in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    if markdown:
+        lines.insert(1, ["-" * width for width in widths])
+    padded = (map(set_cell_size, line, widths) for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" if markdown else "  ".join(line).rstrip() for line in padded)
 
 
 def as_csv(table: pl.DataFrame) -> str:

@@ -1,23 +1,17 @@
 """A trained model's figures, as text and as JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from fashion_models.evaluation.metrics import Estimate
 from fashion_models.training.folder import Card
+from flows.printing import as_table
 
 TITLES = {"auc": "AUC", "auc_swapped": "AUC, one item swapped", "fitb": "Fill in the blank"}
 
 
 def title(figure: str) -> str:
     return TITLES.get(figure) or figure.capitalize().replace("Ndcg", "NDCG").replace("_", " ")
-
-
-def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """With aligned columns, so that it reads well in a terminal too."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = [header, ["-" * width for width in widths], *rows]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
 def encoder_names(card: Card) -> str:
@@ -40,7 +34,7 @@ def describe_results(card: Card, figures: Mapping[str, Estimate]) -> str:
     heading = (
         f"{card.model}: preset {card.preset}, {encoder_names(card)}, split {card.split}, seed {card.seed}"
     )
-    table = markdown_table(["Test, 95% intervals", card.model, *others, "chance", "questions"], rows)
+    table = as_table(["Test, 95% intervals", card.model, *others, "chance", "questions"], rows, markdown=True)
     note = "\n\nThese figures are from before the refit, which also trained on the test part." * card.refit
     return f"{heading}\n\n{table}{note}"
 

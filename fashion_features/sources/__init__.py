@@ -1,10 +1,10 @@
-"""Readers of shops' exports and of benchmark sets. All of them give the same tables."""
+"""Readers of shops' exports and of research data sets. All of them give the same tables."""
 
 from dataclasses import replace
-from importlib import import_module
 
 from fashion_features.sources.config import SourceConfig
 from fashion_features.sources.data import Known, SourceData
+from fashion_features.sources.formats import reader
 from fashion_features.sources.matching import with_former_names
 from fashion_features.sources.orders import read_orders
 from fashion_features.sources.outfits import read_outfits
@@ -13,16 +13,6 @@ from fashion_features.sources.users import Customers
 
 __all__ = ["Known", "SourceData", "read_orders_alone", "read_source"]
 
-READERS = {
-    "tables": "shops.plain",
-    "shopify": "shops.shopify",
-    "woocommerce": "shops.woocommerce",
-    "merchant": "shops.merchant",
-    "polyvore-outfits": "datasets.polyvore",
-    "maryland-polyvore": "datasets.maryland",
-    "iqon3000": "datasets.iqon",
-}
-
 
 def read_source(
     config: SourceConfig, known: Known | None = None, customers: Customers | None = None
@@ -30,16 +20,16 @@ def read_source(
     """No file is written, but for a key by `customers` that may write one."""
     known = known or Known()
     reading, customers = Reading(config, known.files), customers or Customers(config.key_file, {})
-    reader = import_module(f"{__name__}.{READERS[config.format]}")
+    read = reader(config.format).read
     if config.products:
-        items = reader.read(reading, config.products)
+        items = read(reading, config.products)
         data = SourceData(with_former_names(items, known.items))
         if config.orders:
             data = replace(data, orders=read_orders(reading, config.orders, customers, items, known))
         if config.outfits:
             data = replace(data, outfits=read_outfits(reading, config.outfits, customers, items, known.items))
     else:
-        data = reader.read(reading)
+        data = read(reading)
     # `fashion score` must read a time as the orders' times were read.
     times = config.spelled(config.orders) if config.orders else config
     return replace(

@@ -9,14 +9,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from fashion_features.sources.formats import FORMATS, PLAIN, PLATFORMS
+from storage.errors import unknown
 from storage.paths import LocalPath
 from storage.records import Record
 from storage.schemas import Audience, Slot
 
-Format = Literal[
-    "tables", "shopify", "woocommerce", "merchant", "polyvore-outfits", "maryland-polyvore", "iqon3000"
-]
-SHOP_FORMATS = ("shopify", "woocommerce", "merchant")
 NEVER = timedelta.max
 AGE_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -99,7 +97,7 @@ class OutfitsConfig(FileConfig):
 
 
 class SourceConfig(Spelling):
-    format: Format
+    format: str
     path: LocalPath = Field(Path(), validate_default=True)  # the folder of the files below
     products: ProductsConfig | None = None
     orders: OrdersConfig | None = None
@@ -126,11 +124,18 @@ class SourceConfig(Spelling):
     @classmethod
     def _take_file_as_path(cls, data: Any) -> Any:
         """For a shop's export, `path` may name the product file itself."""
-        if isinstance(data, dict) and data.get("format") in SHOP_FORMATS and "products" not in data:
+        if isinstance(data, dict) and data.get("format") in PLATFORMS and "products" not in data:
             path = Path(str(data.get("path", ".")))
             if path.suffix:
                 return {**data, "path": path.parent, "products": {"file": path.name}}
         return data
+
+    @field_validator("format")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in FORMATS:
+            raise ValueError(unknown("format", name, FORMATS))
+        return name
 
     @field_validator("path", "key_file")
     @classmethod
@@ -156,12 +161,12 @@ class SourceConfig(Spelling):
 
     @model_validator(mode="after")
     def _suit_format(self) -> Self:
-        if self.format == "tables":
+        if self.format == PLAIN:
             if not (self.products and self.products.id):
                 raise ValueError(
                     "the format 'tables' needs [source.products] with a `file` and its `id` column"
                 )
-        elif self.format in SHOP_FORMATS:
+        elif self.format in PLATFORMS:
             if not self.products or self.products.columns():
                 raise ValueError(
                     f"the format {self.format!r} needs [source.products] with a `file` and no columns"

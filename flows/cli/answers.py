@@ -1,19 +1,16 @@
 """Recommendations and their reasons, as text for a terminal."""
 
-import re
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from rich.cells import cell_len, set_cell_size
 
+from flows.printing import as_table, printable
+
 if TYPE_CHECKING:
     from fashion_models.recommending.reasons import Explanation
 
 TITLE_WIDTH = 36
-_STEERING = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-)  # controls, and changes of direction
 STANDING = "A percentage is the share of random pairs of the same two categories that score lower."
 
 
@@ -22,7 +19,7 @@ def describe_recommendations(found: pl.DataFrame) -> list[str]:
         [item["item_id"], item["slot"], _title(item), _price(item), f"{item['score']:.3f}", item["reason"]]
         for item in found.iter_rows(named=True)
     ]
-    return _table(["Item", "Slot", "Title", "Price", "Score", "Why"], rows) if rows else []
+    return [as_table(["Item", "Slot", "Title", "Price", "Score", "Why"], rows)] if rows else []
 
 
 def describe_explanation(explanation: "Explanation") -> list[str]:
@@ -38,25 +35,15 @@ def describe_explanation(explanation: "Explanation") -> list[str]:
         )
     return [
         f"The outfit scores {explanation.score:.3f}.",
-        *_table(["Pair", "Standing", "", ""], rows),
-        _printable(f"The weakest item is {explanation.weakest} ({slots[explanation.weakest]}). {advice}"),
+        as_table(["Pair", "Standing", "", ""], rows),
+        printable(f"The weakest item is {explanation.weakest} ({slots[explanation.weakest]}). {advice}"),
     ]
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    lines = [[_printable(cell) for cell in line] for line in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines]
-
-
 def _title(item: dict[str, Any]) -> str:
-    title = _printable(item["title"] or "no title")
+    title = printable(item["title"] or "no title")
     return title if cell_len(title) <= TITLE_WIDTH else f"{set_cell_size(title, TITLE_WIDTH - 1)}…"
 
 
 def _price(item: dict[str, Any]) -> str:
     return "" if item["price"] is None else f"{item['price']:,.2f}"
-
-
-def _printable(text: str) -> str:
-    return _STEERING.sub(" ", text)

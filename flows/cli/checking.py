@@ -1,6 +1,5 @@
 """What was understood of an export, for a person to read. Nothing is downloaded and nothing is written."""
 
-import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -13,6 +12,7 @@ from fashion_features.refresh.splits import split_outfits
 from fashion_features.sources.catalogue import URL
 from fashion_features.sources.data import SourceData
 from flows.config import Config
+from flows.printing import printable
 from flows.status import describe_left_out
 from storage.schemas import AUDIENCES, PARTS, SLOTS
 
@@ -36,8 +36,7 @@ def describe_export(data: SourceData, config: Config, retired: pl.DataFrame) -> 
         _rejected(data.rejected),
         _models(outfits, items),
     )
-    text = "\n\n".join(filter(None, ("\n".join(section) for section in sections)))
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)  # a file's text must not steer the terminal
+    return "\n\n".join(filter(None, ("\n".join(map(printable, section)) for section in sections)))
 
 
 def _items(items: pl.DataFrame, config: Config) -> Iterator[str]:

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure as Picture
 from fashion_models.evaluation.metrics import Estimate, over_seeds
 from fashion_models.training.folder import Card
 from flows.papers.cells import Cell
-from flows.results import encoder_names, markdown_table, title
+from flows.printing import as_table
+from flows.results import encoder_names, title
 
 Cards = Mapping[Cell, Card | None]
 
@@ -69,7 +70,7 @@ class Table:
             records.append(
                 {"name": name, "quoted": True, "figures": dict(zip(headings, published, strict=True))}
             )
-        table = markdown_table(["Model", "Preset", "Encoders", *headings, "Training"], lines)
+        table = as_table(["Model", "Preset", "Encoders", *headings, "Training"], lines, markdown=True)
         text = "\n\n".join(filter(None, [f"## {self.heading}", table, self.note]))
         return text, {"heading": self.heading, "note": self.note, "rows": records}
 

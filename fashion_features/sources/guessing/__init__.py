@@ -7,14 +7,13 @@ from typing import Any
 import polars as pl
 
 from fashion_features.sources import read_source
-from fashion_features.sources.config import SHOP_FORMATS, SourceConfig
-from fashion_features.sources.datasets import iqon, maryland, polyvore
+from fashion_features.sources.config import SourceConfig
+from fashion_features.sources.formats import DATASETS, PLATFORMS, reader
 from fashion_features.sources.guessing.columns import link_columns, product_columns
 from fashion_features.sources.guessing.sample import Sample, take_sample
 from fashion_features.sources.tabular.loading import SUFFIXES
 from storage.errors import UserError
 
-LAYOUTS = {"polyvore-outfits": polyvore, "maryland-polyvore": maryland, "iqon3000": iqon}
 DESCRIBING = {"title", "text", "category", "colour", "brand", "image", "price"}
 
 
@@ -30,8 +29,8 @@ def guess_source(path: Path) -> Guess:
     folder = (path if path.is_dir() else path.parent).resolve()
     if not path.is_dir():
         return _from_tables(folder, [take_sample(path)], [])
-    for name, layout in LAYOUTS.items():
-        if any(True for _ in layout.outfit_files(folder)):
+    for name in DATASETS:
+        if any(True for _ in reader(name).outfit_files(folder)):
             return Guess({"format": name, "path": str(folder)})
     samples, notes = [], []
     for file in sorted(folder.iterdir()):
@@ -65,7 +64,7 @@ def _from_tables(folder: Path, samples: list[Sample], notes: list[str]) -> Guess
 
 
 def _products(folder: Path, samples: list[Sample], notes: list[str]) -> dict[str, Any]:
-    for name in SHOP_FORMATS:
+    for name in PLATFORMS:
         if files := [sample.name for sample in samples if sample.format == name]:
             return {"format": name, "products": {"file": files}}
     guesses = [(product_columns(sample), sample) for sample in samples if not sample.format]

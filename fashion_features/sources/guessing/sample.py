@@ -7,25 +7,16 @@ import polars as pl
 
 from fashion_features.sources import orders
 from fashion_features.sources.config import FileConfig
-from fashion_features.sources.shops import merchant, shopify, woocommerce
+from fashion_features.sources.formats import PLATFORMS, reader
 from fashion_features.sources.tabular.cells import is_readable, tidy
 from fashion_features.sources.tabular.headers import find_column
 from fashion_features.sources.tabular.loading import load_grid
 from storage.errors import UserError
 
 ROWS = 5_000
-# Each format's columns, and groups of them: the header has one of each group.
 SIGNS = {
     "shopify-orders": (orders.SHOPIFY, [["order"], ["time"], ["name"]]),
-    "shopify": (shopify.COLUMNS, [["handle"], ["title"]]),
-    "woocommerce": (
-        woocommerce.COLUMNS,
-        [["type"], ["title"], ["price"], ["published", "parent", "categories"]],
-    ),
-    "merchant": (
-        merchant.COLUMNS,
-        [["id"], ["image_link", "item_group_id", "google_product_category"]],
-    ),
+    **{name: (reader(name).COLUMNS, reader(name).SIGNS) for name in PLATFORMS},
 }
 NAMES = {name for columns, _ in SIGNS.values() for column in columns.values() for name in column.names}
 

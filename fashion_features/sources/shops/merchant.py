@@ -32,6 +32,7 @@ COLUMNS = {
     name: Column((name, f"g:{name}", name.replace("color", "colour")), kind, required=name in ("id", "title"))
     for name, kind in KINDS.items()
 }
+SIGNS = [["id"], ["image_link", "item_group_id", "google_product_category"]]
 
 
 def read(reading: Reading, table: ProductsConfig) -> pl.DataFrame:

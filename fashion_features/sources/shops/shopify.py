@@ -40,6 +40,7 @@ COLUMNS = {
     "photo_position": Column(("Image Position",), "number"),
     "own_photo": Column(("Variant Image", "Variant image URL"), "link"),
 }
+SIGNS = [["handle"], ["title"]]
 
 
 def read(reading: Reading, table: ProductsConfig) -> pl.DataFrame:

@@ -45,6 +45,7 @@ COLUMNS = {
     **{f"option{n}": _column("Attribute {} name", number=n) for n in ATTRIBUTES},
     **{f"value{n}": _column("Attribute {} value(s)", number=n) for n in ATTRIBUTES},
 }
+SIGNS = [["type"], ["title"], ["price"], ["published", "parent", "categories"]]
 INHERITED = ("summary", "description", "categories", "tags", "brand", "image", "gender")
 
 

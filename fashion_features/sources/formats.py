@@ -1,0 +1,26 @@
+"""The table of source formats. Each has a module, which is imported only when it is needed.
+
+A module in `shops` has `read(reading, table)`, which gives the items. A platform's also has `COLUMNS`, and
+`SIGNS`: groups of its columns, such that a header with one of each group is that platform's.
+A module in `datasets` has `read(reading)`, which gives everything, and `outfit_files(folder)`.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+PLAIN = "tables"
+FORMATS = {
+    PLAIN: "shops.plain",
+    "shopify": "shops.shopify",
+    "woocommerce": "shops.woocommerce",
+    "merchant": "shops.merchant",
+    "polyvore-outfits": "datasets.polyvore",
+    "maryland-polyvore": "datasets.maryland",
+    "iqon3000": "datasets.iqon",
+}
+DATASETS = [name for name, module in FORMATS.items() if module.startswith("datasets.")]
+PLATFORMS = [name for name in FORMATS if name not in (PLAIN, *DATASETS)]
+
+
+def reader(name: str) -> ModuleType:
+    return import_module(f"{__package__}.{FORMATS[name]}")
