@@ -17,4 +17,4 @@ def texts(setup: Setup) -> str:
     rates = in_turn({"peer": lambda: len(peer.encode(lines)), "ours": ours}, setup.rounds)
     note = likeness(ours.vectors(len(theirs)), theirs, ours.stored[0].scales)
     name = "sentence-transformers' `encode`"
-    return table([Row(f"{len(lines):,} texts", name, rates["ours"], rates["peer"], "1.6", note)])
+    return table([Row(f"{len(lines):,} texts", name, rates["ours"], rates["peer"], note=note)])

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from fashion_features.embedding.description import Description
+from fashion_features.embedding.loader import load_encoder
+from fashion_features.embedding.plugins import search_for_modules
 from storage.errors import UserError
 from storage.files import content_key
 from storage.manifest import VectorSet
@@ -12,8 +14,6 @@ from storage.manifest import VectorSet
 
 def encode_photo(stored: VectorSet, root: Path, photo: Path) -> np.ndarray:
     """The vector that the store at `root` would hold for `photo`."""
-    from fashion_features.embedding.loader import load_encoder
-    from fashion_features.embedding.plugins import search_for_modules
     from fashion_features.photos.decoding import BadPhoto, read_photo
 
     try:

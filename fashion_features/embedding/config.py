@@ -2,13 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from fashion_features.embedding.families import BUILT_IN, FAMILIES, is_import_path
+from fashion_features.embedding.families import BUILT_IN, FAMILIES, find_family
+from fashion_features.embedding.families.base import Family
+from fashion_features.embedding.families.plugin import is_import_path
 from fashion_features.text.config import CleaningConfig
 from storage.errors import unknown
+from storage.manifest import Modality
 from storage.paths import local_path
 from storage.records import Record
 
@@ -39,9 +42,10 @@ class EncoderConfig(Record):
         family, model = BUILT_IN.get(kind, (kind, None))
         name = kind.rpartition(":")[2]
         if data.get("model"):
+            traits = next(iter(find_family(family).values()), Family())  # `_check` names an unknown family
             folder = (info.context or {}).get("folder", Path.cwd())
-            model = _locate(data["model"], folder, on_hub=family != "word2vec")
-            name = name if family == "word2vec" or is_import_path(family) else Path(model).name
+            model = _locate(data["model"], folder, on_hub=not traits.model_is_file)
+            name = Path(model).name if traits.needs_model else name
         return {"name": name, **data, "family": family, "model": model}
 
 
@@ -69,16 +73,16 @@ class FeaturesConfig(Record):
     @field_validator("image", "text")
     @classmethod
     def _check(cls, encoders: tuple[EncoderConfig, ...], info: ValidationInfo) -> tuple[EncoderConfig, ...]:
-        families = FAMILIES[str(info.field_name)]
+        modality = cast(Modality, info.field_name)
         names = [encoder.name for encoder in encoders]
         for encoder in encoders:
             if names.count(encoder.name) > 1:
                 raise ValueError(f"two encoders are called {encoder.name!r}. Give each its own `name`.")
-            if is_import_path(encoder.family):
-                continue
-            if encoder.family not in families:
-                raise ValueError(unknown(f"family of {info.field_name} encoders", encoder.family, families))
-            if encoder.model is None and encoder.family != "word2vec":
+            family = find_family(encoder.family).get(modality)
+            if family is None:
+                known = [name for name in FAMILIES if modality in FAMILIES[name]]
+                raise ValueError(unknown(f"family of {modality} encoders", encoder.family, known))
+            if encoder.model is None and family.needs_model:
                 raise ValueError(f"the family {encoder.family!r} needs a `model`: a hub name or a folder")
         return encoders
 

@@ -2,14 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from fashion_features.embedding.config import EncoderConfig
-from fashion_features.embedding.families import is_import_path
-from fashion_features.embedding.plugins import Code, find_code
-from fashion_features.embedding.weights import Weights, hub_weights, loading, local_weights
+from fashion_features.embedding.plugins import Code
+from fashion_features.embedding.weights import Weights
 from storage.files import content_key
 from storage.manifest import Modality
 from storage.records import Record
@@ -48,53 +45,14 @@ class Description(Record):
         return content_key(json.dumps(identity).encode())[:16]
 
     @property
-    def is_for_cpu(self) -> bool:
-        return self.precision == "int8" or self.family == "word2vec"
+    def label(self) -> str:
+        """What messages call it."""
+        return self.model or self.family
 
-    @property
-    def needs_asset(self) -> bool:
-        return self.precision == "int8" or (self.family == "word2vec" and self.model is None)
+    def locate(self) -> Path:
+        """The model's folder or file."""
+        assert self.weights
+        return self.weights.locate()
 
-
-def describe(
-    config: EncoderConfig, modality: Modality, int8: bool, earlier: Sequence[Description]
-) -> Description:
-    """The encoder that `config` means, with the hub commit and the asset of a like one in `earlier`."""
-    alike = [old for old in earlier if (old.family, old.model) == (config.family, config.model)]
-    alike = [old for old in alike if config.revision in (None, old.revision)]
-    alike.sort(key=lambda old: old.revision != config.revision)
-    weights = _weights(config, alike[0].weights if alike else None)
-    description = Description(
-        modality=modality,
-        family=config.family,
-        model=config.model,
-        revision=config.revision,
-        weights=weights,
-        architecture=_architecture(weights, alike) if weights and config.family == "resnet" else None,
-        code=find_code(config.family) if is_import_path(config.family) else None,
-        dictionary=config.dictionary if config.family in ("bert", "minilm", "word2vec") else None,
-        precision="int8" if int8 and config.family == "resnet" else "float32",
-    )
-    for old in earlier:
-        if old.asset and old.model_copy(update={"asset": None}).fingerprint == description.fingerprint:
-            return description.model_copy(update={"asset": old.asset})
-    return description
-
-
-def _architecture(weights: Weights, alike: Sequence[Description]) -> str | None:
-    for old in alike:
-        if old.weights == weights and old.architecture:
-            return old.architecture
-    with loading(weights.source):
-        return json.loads((weights.locate() / "config.json").read_bytes()).get("architecture")
-
-
-def _weights(config: EncoderConfig, known: Weights | None) -> Weights | None:
-    if config.model is None:
-        return None
-    if Path(config.model).is_absolute():
-        return local_weights(Path(config.model), known)
-    if is_import_path(config.family):  # the name means something to the user's class alone
-        return None
-    is_timm_name = config.family == "resnet" and "/" not in config.model
-    return known or hub_weights(f"timm/{config.model}" if is_timm_name else config.model, config.revision)
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -13,6 +13,10 @@ Advance = Callable[[int], object]  # told how many more inputs are done
 class Encoded:
     vectors: np.ndarray  # a row for each input; that of a faulty one means nothing
     faults: dict[int, str] = field(default_factory=dict)  # the cause, by row
+
+    @classmethod
+    def zeros(cls, rows: int, scales: tuple[int, ...]) -> Self:
+        return cls(np.zeros((rows, sum(scales)), np.float32))
 
 
 class Encoder(Protocol):

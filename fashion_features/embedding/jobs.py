@@ -11,6 +11,7 @@ import numpy as np
 from fashion_features.devices import choose_device
 from fashion_features.embedding.description import Description
 from fashion_features.embedding.encoder import Advance
+from fashion_features.embedding.loader import load_encoder
 from storage.errors import UserError
 from storage.shards import write_shard
 
@@ -45,8 +46,6 @@ def encode_shards(jobs: Sequence[Job], advance: Advance) -> Iterator[Done]:
 
 
 def encode_shard(job: Job, advance: Advance = lambda count: None) -> Done:
-    from fashion_features.embedding.loader import load_encoder
-
     if not job.root.is_dir():
         raise UserError(f"a worker does not see the store {job.root}. All need it under the same path.")
     encoder = load_encoder(job.description, job.root, job.device)
@@ -55,7 +54,7 @@ def encode_shard(job: Job, advance: Advance = lambda count: None) -> Done:
     keys = [job.keys[row] for row in rows]
     vectors = encoded.vectors[rows] if encoded.faults else encoded.vectors
     if not np.isfinite(vectors).all():
-        name = job.description.model or job.description.family
+        name = job.description.label
         value = job.values[rows[np.isfinite(vectors).all(1).argmin()]]
         raise UserError(f"the encoder {name} gave a vector that is not finite for {value[:200]!r}")
     shard = write_shard(job.root, job.description.fingerprint, keys, vectors) if keys else None

@@ -1,5 +1,6 @@
 """From a description to an encoder that is ready to run. A process holds one at a time."""
 
+from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -7,9 +8,7 @@ from threading import Lock
 from fashion_features.devices import choose_device
 from fashion_features.embedding.description import Description
 from fashion_features.embedding.encoder import Encoder
-from fashion_features.embedding.image_encoders import PluginPhotoEncoder, load_photo_encoder
-from fashion_features.embedding.plugins import Plugin
-from fashion_features.embedding.text_encoder import PluginTextEncoder, load_text_encoder
+from fashion_features.embedding.families import find_family
 from fashion_features.embedding.weights import loading
 
 _LOADING = Lock()
@@ -23,9 +22,5 @@ def load_encoder(description: Description, root: Path, device: str) -> Encoder:
 
 @lru_cache(maxsize=1)
 def _load(description: Description, root: Path, device: str) -> Encoder:
-    for_photos = description.modality == "image"
-    if description.code:
-        plugin = Plugin(description.family, description.code, description.model, device)
-        return PluginPhotoEncoder(plugin) if for_photos else PluginTextEncoder(plugin)
-    with loading(description.model or description.family):
-        return (load_photo_encoder if for_photos else load_text_encoder)(description, root, device)
+    with nullcontext() if description.code else loading(description.label):  # a user's code shows its trace
+        return find_family(description.family)[description.modality].encoder(description, root, device)

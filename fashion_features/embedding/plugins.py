@@ -1,13 +1,10 @@
-"""A user's own encoder, named as `module:Class`. `examples/colour_encoder.py` shows the interface."""
+"""Finding the module of a user's own encoder, and noticing when it has been edited."""
 
 import sys
-from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from storage.errors import UserError
 from storage.files import file_key
@@ -45,33 +42,14 @@ def find_code(import_path: str, folder: str = ".") -> Code:
     return Code(folder=str(file.parents[depth]), digest=file_key(file))
 
 
-class Plugin:
-    """Holds the user's class to its interface."""
-
-    def __init__(self, import_path: str, code: Code, model: str | None, device: str) -> None:
-        if find_code(import_path, code.folder).digest != code.digest:
-            raise UserError(
-                f"the encoder {import_path} has changed since the store's vectors were made with it"
-            )
-        module, _, name = import_path.partition(":")
-        if _imported.setdefault(module, code.digest) != code.digest:  # a Dask worker outlives an edit
-            raise UserError(
-                f"the encoder {import_path} has changed since it was imported. Restart this process."
-            )
-        kind: Any = getattr(import_module(module), name, None)
-        if not hasattr(kind, "encode"):
-            raise UserError(f"the encoder {import_path}: the module has no such class with a method `encode`")
-        self._name = import_path
-        self._encoder = kind(model=model, device=device)
-        self.scales = tuple(map(int, getattr(self._encoder, "scales", ())))
-        if not self.scales:
-            raise UserError(f"the encoder {import_path} needs `scales`: the widths of a vector's parts")
-
-    def __call__(self, inputs: Sequence[Any]) -> np.ndarray:
-        vectors = np.asarray(self._encoder.encode(list(inputs)), np.float32)
-        expected = (len(inputs), sum(self.scales))
-        if vectors.shape != expected:
-            raise UserError(
-                f"the encoder {self._name} gave an array of shape {vectors.shape}, not {expected}"
-            )
-        return vectors
+def import_class(import_path: str, code: Code) -> Any:
+    """The class, if its module is still the one that `code` describes."""
+    if find_code(import_path, code.folder).digest != code.digest:
+        raise UserError(f"the encoder {import_path} has changed since the store's vectors were made with it")
+    module, _, name = import_path.partition(":")
+    if _imported.setdefault(module, code.digest) != code.digest:  # a Dask worker outlives an edit
+        raise UserError(f"the encoder {import_path} has changed since it was imported. Restart this process.")
+    kind = getattr(import_module(module), name, None)
+    if not hasattr(kind, "encode"):
+        raise UserError(f"the encoder {import_path}: the module has no such class with a method `encode`")
+    return kind

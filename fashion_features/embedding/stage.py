@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 from tqdm import tqdm
 
-from fashion_features.embedding.assets import with_asset
 from fashion_features.embedding.config import ComputeConfig, FeaturesConfig
-from fashion_features.embedding.description import Description, describe
+from fashion_features.embedding.describing import describe, with_asset
+from fashion_features.embedding.description import Description
+from fashion_features.embedding.families import find_family
 from fashion_features.embedding.jobs import Done, Job, encode_shard, encode_shards
+from fashion_features.embedding.loader import load_encoder
 from storage.files import file_key
 from storage.manifest import Modality, VectorSet
 from storage.shards import read_keys
@@ -59,7 +61,8 @@ def embed(
         shards = writer.usable_shards(description.fingerprint, old.shards if old else ())
         known = [pl.Series(list(faults), dtype=pl.String), *(read_keys(writer.root / s) for s in shards)]
         missing = inputs.join(pl.concat(known).to_frame("key"), on="key", how="anti")
-        device = "cpu" if description.is_for_cpu else compute.device
+        family = find_family(description.family)[modality]
+        device = "cpu" if family.is_for_cpu(description) else compute.device
         scales = old.scales if old else None
         for done in _run(_jobs(description, writer.root, device, missing), config.name, spread):
             shards += [done.shard] if done.shard else []
@@ -72,7 +75,7 @@ def embed(
                 modality=modality,
                 fingerprint=description.fingerprint,
                 description=description.model_dump(mode="json"),
-                scales=scales or _scales(description, writer.root, device),
+                scales=scales or load_encoder(description, writer.root, device).scales,
                 shards=tuple(dict.fromkeys(shards)),
                 assets=(description.asset,) if description.asset else (),
             )
@@ -104,12 +107,6 @@ def _run(jobs: list[Job], name: str, spread: Spread) -> Iterator[Done]:
         for done in spread(encode_shard, jobs):
             bar.update(len(done.keys) + len(done.faults))
             yield done
-
-
-def _scales(description: Description, root: Path, device: str) -> tuple[int, ...]:
-    from fashion_features.embedding.loader import load_encoder
-
-    return load_encoder(description, root, device).scales
 
 
 def _confirm(faults: dict[str, str], inputs: pl.DataFrame) -> None:

@@ -4,6 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from storage.errors import UserError
 from storage.files import content_key, file_key
@@ -70,6 +71,20 @@ def local_weights(path: Path, known: Weights | None = None) -> Weights:
     stamp = content_key(repr([files, *((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in states)]).encode())
     digest = known.digest if known and known.stamp == stamp else _digest(path, files)
     return Weights(source=str(path), files=files, stamp=stamp, digest=digest)
+
+
+def load_pretrained(folder: Path, kind: str = "AutoModel") -> Any:
+    """A transformers model in float32. That library would fill weights that the files lack at random."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model, report = getattr(transformers, kind).from_pretrained(
+        folder, dtype="float32", output_loading_info=True
+    )
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"its files lack {len(missing)} of the network's weights, such as {missing[0]}")
+    return model
 
 
 @contextmanager

@@ -1,21 +1,29 @@
-"""The built-in encoders, and the families of models that they belong to."""
+"""The table of encoder families. Each is a file in this folder, and `base.py` says what it must offer."""
 
-FAMILIES = {"image": ("resnet", "dinov2", "clip"), "text": ("bert", "minilm", "clip", "word2vec")}
+from fashion_features.embedding.families import bert, clip, dinov2, plugin, resnet, word2vec
+from fashion_features.embedding.families.base import Family
+from storage.manifest import Modality
+
+FAMILIES: dict[str, dict[Modality, Family]] = {
+    "resnet": {"image": resnet.ResNet()},
+    "dinov2": {"image": dinov2.DinoV2()},
+    "bert": {"text": bert.Bert()},
+    "minilm": {"text": bert.MiniLM()},
+    "clip": {"image": clip.ClipImage(), "text": clip.ClipText()},
+    "word2vec": {"text": word2vec.Word2Vec()},
+}
 
 # The family and the hub name of each encoder that a config may name without a table.
 BUILT_IN = {
-    "resnet18": ("resnet", "timm/resnet18.a1_in1k"),
-    "resnet50": ("resnet", "timm/resnet50.a1_in1k"),
-    "resnet101": ("resnet", "timm/resnet101.a1_in1k"),
-    "dinov2": ("dinov2", "facebook/dinov2-small"),
-    "fashion-clip": ("clip", "patrickjohncyh/fashion-clip"),
-    "bert-japanese": ("bert", "tohoku-nlp/bert-base-japanese-v3"),
-    "bert-multilingual": ("bert", "google-bert/bert-base-multilingual-cased"),
-    "minilm": ("minilm", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
-    "word2vec": ("word2vec", None),
+    encoder: (name, model)
+    for name, by_modality in FAMILIES.items()
+    for family in by_modality.values()
+    for encoder, model in family.built_in.items()
 }
 
 
-def is_import_path(family: str) -> bool:
-    """Whether `family` names the user's own class, as `module:Class`."""
-    return ":" in family
+def find_family(name: str) -> dict[Modality, Family]:
+    """The family for each modality that it encodes, and none for an unknown name."""
+    if plugin.is_import_path(name):
+        return {"image": plugin.Plugin(), "text": plugin.Plugin()}
+    return FAMILIES.get(name, {})

@@ -1,26 +1,62 @@
 """The mean word vector, from a file that the user names or a model trained once on the catalogue."""
 
+import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
-from fashion_features.embedding.encoder import Advance, Encoded
+from fashion_features.embedding.description import Description
+from fashion_features.embedding.encoder import Advance, Encoded, Encoder
+from fashion_features.embedding.families.base import Family
 from fashion_features.text.words import cut_words
+from storage.writer import StoreWriter
 
 WIDTH = 300
+TRAINING_TEXTS = 100_000
 WORDS_TO_SEE = 1_000_000  # a small catalogue is read more often
 LARGE_CORPUS = 100_000  # words; from here on, one that occurs only once is left out
 
+log = logging.getLogger(__name__)
 
-def train_word2vec(texts: Sequence[str], dictionary: str, path: Path) -> None:
+
+class Word2Vec(Family):
+    built_in: ClassVar = {"word2vec": None}
+    needs_model = False
+    model_is_file = True
+    uses_dictionary = True
+
+    def is_for_cpu(self, description: Description) -> bool:
+        return True
+
+    def needs_asset(self, description: Description) -> bool:
+        return description.model is None
+
+    def make_asset(self, description: Description, inputs: pl.DataFrame, writer: StoreWriter) -> str:
+        log.info("Training Word2Vec on the catalogue's texts; later runs keep this model")
+        assert description.dictionary
+        sample = inputs["value"].head(TRAINING_TEXTS).to_list()
+        return writer.put_asset(".bin", partial(_train, sample, description.dictionary))
+
+    def encoder(self, description: Description, root: Path, device: str) -> Encoder:
+        assert description.dictionary
+        trained = root / description.asset if description.asset else None
+        return MeanWordVector(
+            description.locate() if description.weights else trained, description.dictionary
+        )
+
+
+def _train(texts: Sequence[str], dictionary: str, path: Path) -> None:
     """Write vectors in word2vec's binary format. The same texts always give the same file."""
-    from gensim.models import KeyedVectors, Word2Vec
+    from gensim import models
 
     sentences = [cut_words(text.lower(), dictionary) for text in texts]
-    vectors = KeyedVectors(WIDTH)
+    vectors = models.KeyedVectors(WIDTH)
     if words := sum(map(len, sentences)):
-        vectors = Word2Vec(
+        vectors = models.Word2Vec(
             sentences,
             vector_size=WIDTH,
             sg=1,

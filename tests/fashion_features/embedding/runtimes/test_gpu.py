@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from fashion_features.embedding import image_gpu as gpu
-from fashion_features.embedding.families.image import ImageNetwork
-from fashion_features.embedding.networks import Network
+from fashion_features.embedding.batching import gpu_photos
+from fashion_features.embedding.networks import ImageNetwork, Network
 from fashion_features.embedding.runtimes.gpu import GpuRuntime
 from fashion_features.photos.pixels import load_pixels
 from tests.fashion_features.embedding.stores import Store, cosines, draw_photos, keys_of
@@ -29,9 +28,8 @@ class Scaled(Network):
         return ((rows.to(self.gain.dtype) * self.gain + self.offset) - self.offset,)
 
 
-class MiddleRow(ImageNetwork):
-    def forward(self, pixels):
-        return (self.normalise(pixels)[:, :, self.side // 2].flatten(1),)
+def middle_row(backbone, pixels):
+    return (pixels[:, :, 8].flatten(1),)
 
 
 ROWS = np.arange(1, 201, dtype=np.float32).reshape(100, 2)
@@ -50,12 +48,12 @@ def test_half_precision_is_dropped_where_it_changes_the_vectors():
 
 
 def test_decoding_processes_keep_the_order_and_name_bad_photos(tmp_path, monkeypatch):
-    monkeypatch.setattr(gpu, "BATCH", 5)
-    monkeypatch.setattr(gpu, "CHUNK", 2)
+    monkeypatch.setattr(gpu_photos, "BATCH", 5)
+    monkeypatch.setattr(gpu_photos, "CHUNK", 2)
     photos = draw_photos(tmp_path, 13)
     photos[7].write_text("no photo")
     keys, paths = keys_of(photos).to_list(), list(map(str, photos))
-    encoder = gpu.GpuPhotoEncoder(MiddleRow(16, [0.0] * 3, [1.0] * 3), DEVICE)
+    encoder = gpu_photos.GpuPhotoEncoder(ImageNetwork(None, middle_row, 16, [0.0] * 3, [1.0] * 3), DEVICE)
     encoded = encoder.encode(keys, paths, lambda count: None)
     assert list(encoded.faults) == [7] and "not a JPEG" in encoded.faults[7]
     for row in set(range(13)) - {7}:

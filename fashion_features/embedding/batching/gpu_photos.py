@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from fashion_features.embedding.encoder import Advance, Encoded
-from fashion_features.embedding.families.image import ImageNetwork
+from fashion_features.embedding.networks import ImageNetwork
 from fashion_features.embedding.runtimes.gpu import GpuRuntime
 from fashion_features.photos.decoders import Decoders
 
@@ -23,7 +23,7 @@ class GpuPhotoEncoder:
         self.scales = self._run.scales
 
     def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
-        done = Encoded(np.zeros((len(keys), sum(self.scales)), np.float32))
+        done = Encoded.zeros(len(keys), self.scales)
 
         def encode_batch(first: int) -> int:
             batch = slice(first, first + BATCH)

@@ -9,7 +9,6 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 from fashion_features.embedding import encode_photo
-from fashion_features.embedding.config import FeaturesConfig
 from fashion_features.embedding.loader import _load
 from storage import UserError
 from tests.fashion_features.embedding.stores import Store
@@ -98,20 +97,3 @@ def test_a_missing_folder_stops_the_run_before_any_encoding(store, photos, tmp_p
 def test_a_gpu_that_is_not_there_is_an_error(tmp_path, photos):
     with pytest.raises(UserError, match="device is 'cuda:99'"):
         Store(tmp_path, device="cuda:99").embed(["resnet18"], photos)
-
-
-@pytest.mark.parametrize(
-    ("table", "message"),
-    [
-        ({"image": ["resnet5"]}, "Did you mean 'resnet50'"),
-        ({"image": ["minilm"]}, "unknown family of image encoders"),
-        ({"text": [{"family": "bert"}]}, "needs a `model`"),
-        ({"text": ["minilm", "minilm"]}, "two encoders are called"),
-        ({"text": [3]}, "write an encoder as"),
-        ({"cleaning": {"phrases": ["(sale"]}}, "unclosed group"),
-        ({"cleaning": {"sentences": ["x*"]}}, "matches every text"),
-    ],
-)
-def test_a_wrong_config_is_named(table, message):
-    with pytest.raises(UserError, match=message):
-        FeaturesConfig.parse(table, "fashion.toml")

@@ -1,0 +1,124 @@
+"""What a family offers. A pretrained network extends `ImageFamily` or `TextFamily`: load, prepare, pool.
+
+Reading a config imports every family, so a family imports torch and its libraries only inside methods.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import polars as pl
+
+from fashion_features.embedding.batching.tokens import Tokenizer
+from fashion_features.embedding.description import Description
+from fashion_features.embedding.encoder import Encoder
+from fashion_features.embedding.runtimes.graphs import float_graph
+from fashion_features.embedding.weights import load_pretrained
+from storage.writer import StoreWriter
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fashion_features.embedding.networks import ImageNetwork, TextNetwork
+
+
+class Family:
+    built_in: ClassVar[Mapping[str, str | None]] = {}  # encoders' names, each with its model's on the hub
+    needs_model = True
+    model_is_file = False  # and so never a name on the hub
+    uses_dictionary = False  # then the one for Japanese is part of the fingerprint
+
+    def hub_name(self, model: str) -> str | None:
+        """What to download for a `model` that is no local path."""
+        return model
+
+    def complete(self, description: Description, int8: bool, alike: Sequence[Description]) -> Description:
+        """Add what only this family's descriptions hold. `alike` are the store's of the same model."""
+        return description
+
+    def is_for_cpu(self, description: Description) -> bool:
+        return False
+
+    def needs_asset(self, description: Description) -> bool:
+        """Whether it learns something from the catalogue once, which the store then keeps."""
+        return False
+
+    def make_asset(self, description: Description, inputs: pl.DataFrame, writer: StoreWriter) -> str | None:
+        """`inputs` are sorted by their hash, so any first rows are a fair sample."""
+        raise NotImplementedError
+
+    def encoder(self, description: Description, root: Path, device: str) -> Encoder:
+        """`root` is the store, which holds the asset."""
+        raise NotImplementedError
+
+
+class Preprocessing(NamedTuple):
+    """The square that a photo is squeezed into, and its channels' statistics. By default, ImageNet's."""
+
+    side: int = 224
+    mean: Sequence[float] = (0.485, 0.456, 0.406)
+    std: Sequence[float] = (0.229, 0.224, 0.225)
+
+    def as_stated_in(self, folder: Path) -> Self:
+        """With the statistics that the model's files give, if any."""
+        file = folder / "preprocessor_config.json"
+        stated = json.loads(file.read_bytes()) if file.exists() else {}
+        return self._replace(mean=stated.get("image_mean", self.mean), std=stated.get("image_std", self.std))
+
+
+class ImageFamily(Family):
+    def load(self, folder: Path) -> Any:
+        """The backbone, a torch module in float32."""
+        return load_pretrained(folder)
+
+    def prepare(self, backbone: Any, folder: Path) -> Preprocessing:
+        return Preprocessing().as_stated_in(folder)
+
+    def pool(self, backbone: Any, pixels: "Tensor") -> tuple["Tensor", ...]:
+        """From normalised (batch, 3, side, side) to one (batch, width) for each scale."""
+        raise NotImplementedError
+
+    def encoder(self, description: Description, root: Path, device: str) -> Encoder:
+        folder = description.locate()
+        if device == "cpu":
+            from fashion_features.embedding.batching.cpu_photos import CpuPhotoEncoder
+
+            return CpuPhotoEncoder(self.graph(description, root, folder))
+        from fashion_features.embedding.batching.gpu_photos import GpuPhotoEncoder
+
+        return GpuPhotoEncoder(self.network(folder), device)
+
+    def graph(self, description: Description, root: Path, folder: Path) -> Path:
+        return float_graph(description.fingerprint, lambda: self.network(folder))
+
+    def network(self, folder: Path) -> "ImageNetwork":
+        from fashion_features.embedding.networks import ImageNetwork
+
+        backbone = self.load(folder)
+        return ImageNetwork(backbone, self.pool, *self.prepare(backbone, folder))
+
+
+class TextFamily(Family):
+    def load(self, folder: Path) -> Any:
+        """The backbone, a torch module in float32."""
+        return load_pretrained(folder)
+
+    def prepare(self, folder: Path, dictionary: str | None) -> Tokenizer:
+        return Tokenizer(folder, dictionary)
+
+    def pool(self, backbone: Any, ids: "Tensor", mask: "Tensor") -> tuple["Tensor", ...]:
+        """From (batch, length), padded on the right where `mask` is 0, to one (batch, width) a scale."""
+        raise NotImplementedError
+
+    def encoder(self, description: Description, root: Path, device: str) -> Encoder:
+        from fashion_features.embedding.batching.texts import TextEncoder
+
+        folder = description.locate()
+        tokenizer = self.prepare(folder, description.dictionary)
+        return TextEncoder(tokenizer, lambda: self.network(folder), description.fingerprint, device)
+
+    def network(self, folder: Path) -> "TextNetwork":
+        from fashion_features.embedding.networks import TextNetwork
+
+        return TextNetwork(self.load(folder), self.pool)

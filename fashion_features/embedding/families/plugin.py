@@ -1,0 +1,89 @@
+"""A user's own encoder, named as `module:Class`. `examples/colour_encoder.py` shows the interface."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fashion_features.devices import count_cores
+from fashion_features.embedding.description import Description
+from fashion_features.embedding.encoder import Advance, Encoded, Encoder
+from fashion_features.embedding.families.base import Family
+from fashion_features.embedding.plugins import find_code, import_class
+from storage.errors import UserError
+
+PHOTO_BATCH = 16  # of full size, in memory at once
+TEXT_BATCH = 64
+
+
+def is_import_path(family: str) -> bool:
+    return ":" in family
+
+
+class Plugin(Family):
+    needs_model = False
+
+    def hub_name(self, model: str) -> None:
+        """The name means something to the user's class alone."""
+
+    def complete(self, description: Description, int8: bool, alike: Sequence[Description]) -> Description:
+        return description.but(code=find_code(description.family))
+
+    def encoder(self, description: Description, root: Path, device: str) -> Encoder:
+        return (_Photos if description.modality == "image" else _Texts)(description, device)
+
+
+class _Checked:
+    """Holds the user's class to its interface."""
+
+    def __init__(self, description: Description, device: str) -> None:
+        assert description.code
+        self._name = description.family
+        self._own = import_class(self._name, description.code)(model=description.model, device=device)
+        self.scales = tuple(map(int, getattr(self._own, "scales", ())))
+        if not self.scales:
+            raise UserError(f"the encoder {self._name} needs `scales`: the widths of a vector's parts")
+
+    def _run(self, inputs: Sequence[Any]) -> np.ndarray:
+        vectors = np.asarray(self._own.encode(list(inputs)), np.float32)
+        expected = (len(inputs), sum(self.scales))
+        if vectors.shape != expected:
+            raise UserError(
+                f"the encoder {self._name} gave an array of shape {vectors.shape}, not {expected}"
+            )
+        return vectors
+
+
+class _Photos(_Checked):
+    def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
+        from fashion_features.photos.decoding import BadPhoto
+        from fashion_features.photos.pixels import load_photo
+
+        done = Encoded.zeros(len(keys), self.scales)
+
+        def load(row: int) -> Any:
+            try:
+                return load_photo(keys[row], values[row])
+            except BadPhoto as error:
+                done.faults[row] = str(error)
+                return None
+
+        with ThreadPoolExecutor(count_cores()) as pool:
+            for start in range(0, len(keys), PHOTO_BATCH):
+                rows = range(start, min(start + PHOTO_BATCH, len(keys)))
+                photos = {row: photo for row, photo in zip(rows, pool.map(load, rows), strict=True) if photo}
+                if photos:
+                    done.vectors[list(photos)] = self._run(list(photos.values()))
+                advance(len(rows))
+        return done
+
+
+class _Texts(_Checked):
+    def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
+        parts = []
+        for start in range(0, len(values), TEXT_BATCH):
+            parts.append(self._run(values[start : start + TEXT_BATCH]))
+            advance(len(parts[-1]))
+        return Encoded(np.concatenate(parts))

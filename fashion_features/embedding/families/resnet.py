@@ -1,0 +1,103 @@
+"""The last four stages of any timm model, each averaged over the picture. Plain ResNets also run in int8."""
+
+import json
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import polars as pl
+
+from fashion_features.embedding.description import Description
+from fashion_features.embedding.families.base import ImageFamily, Preprocessing
+from fashion_features.embedding.runtimes.graphs import cached_graph
+from fashion_features.embedding.weights import loading
+from storage.writer import StoreWriter
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+SIDE = 224  # unless the model takes only another
+CALIBRATION_PHOTOS = 64
+
+log = logging.getLogger(__name__)
+
+
+class ResNet(ImageFamily):
+    built_in: ClassVar = {name: f"timm/{name}.a1_in1k" for name in ("resnet18", "resnet50", "resnet101")}
+
+    def load(self, folder: Path) -> Any:
+        import timm
+
+        return timm.create_model(
+            f"local-dir:{folder}", pretrained=True, features_only=True, out_indices=(-4, -3, -2, -1)
+        )
+
+    def prepare(self, backbone: Any, folder: Path) -> Preprocessing:
+        stated = backbone.pretrained_cfg
+        side = SIDE if _takes(backbone, SIDE) else stated["input_size"][-1]
+        return Preprocessing(side, stated["mean"], stated["std"])
+
+    def pool(self, backbone: Any, pixels: "Tensor") -> tuple["Tensor", ...]:
+        from timm.layers import get_spatial_dim
+        from torch.nn.functional import adaptive_avg_pool2d
+
+        picture_axes = get_spatial_dim(getattr(backbone, "output_fmt", "NCHW"))
+        if picture_axes == (2, 3):  # the same mean, as the step that int8 and ONNX Runtime expect
+            return tuple(adaptive_avg_pool2d(stage, 1).flatten(1) for stage in backbone(pixels))
+        return tuple(stage.mean(picture_axes) for stage in backbone(pixels))
+
+    def hub_name(self, model: str) -> str:
+        return model if "/" in model else f"timm/{model}"
+
+    def complete(self, description: Description, int8: bool, alike: Sequence[Description]) -> Description:
+        precision = "int8" if int8 else "float32"
+        return description.but(architecture=_architecture(description, alike), precision=precision)
+
+    def is_for_cpu(self, description: Description) -> bool:
+        return description.precision == "int8"
+
+    def needs_asset(self, description: Description) -> bool:
+        return description.precision == "int8"
+
+    def make_asset(self, description: Description, inputs: pl.DataFrame, writer: StoreWriter) -> str | None:
+        from fashion_features.embedding.runtimes.int8 import calibrate
+        from fashion_features.photos.pixels import first_readable
+
+        sample = first_readable(inputs.select("key", "value").iter_rows(), SIDE, CALIBRATION_PHOTOS)
+        if not sample:
+            return None
+        log.info("Calibrating int8 on %d photos; later runs keep this calibration", len(sample))
+        with loading(description.label):
+            graph = self.graph(description, writer.root, description.locate())
+        return writer.put_asset(".safetensors", partial(calibrate, graph, sample))
+
+    def graph(self, description: Description, root: Path, folder: Path) -> Path:
+        """The int8 graph for a description with a calibration, else the float32 one."""
+        graph = super().graph(description.but(precision="float32", asset=None), root, folder)
+        if description.asset is None:
+            return graph
+        from fashion_features.embedding.runtimes.int8 import quantise
+
+        return cached_graph(description.fingerprint, partial(quantise, graph, root / description.asset))
+
+
+def _takes(backbone: Any, side: int) -> bool:
+    """By trial: timm's `fixed_input_size` is unset for some models that take only their own size."""
+    import torch
+
+    try:
+        with torch.no_grad():
+            backbone.eval()(torch.zeros(1, 3, side, side))
+    except (AssertionError, RuntimeError):
+        return False
+    return True
+
+
+def _architecture(description: Description, alike: Sequence[Description]) -> str | None:
+    for old in alike:
+        if old.weights == description.weights and old.architecture:
+            return old.architecture
+    with loading(description.label):
+        return json.loads((description.locate() / "config.json").read_bytes()).get("architecture")
