@@ -12,10 +12,10 @@ from torch import nn
 
 from fashion_features.price.pieces import Pieces
 from fashion_models.catalogue import Catalogue
-from fashion_models.evaluation.metrics import Estimate
+from fashion_models.evaluation.metrics import Metrics
 from fashion_models.queries import Scorer
 from storage.records import Record
-from storage.schemas import Part
+from storage.schemas import TEXTS, Part
 
 # JSON: what a model takes from the training data before its weights, such as vocabularies
 Facts = dict[str, Any]
@@ -42,14 +42,9 @@ class Settings(Record):
         is_list = get_origin(cls.model_fields[str(info.field_name)].annotation) in (tuple, list)
         return str(value).split(",") if is_list and isinstance(value, str | int | float) else value
 
-    @property
-    def pieces(self) -> Pieces | None:
-        """The two sides of a model that scores an upper piece with a lower one; None for any outfit."""
-        return None
-
 
 class Task(ABC):
-    """One split of a store as a family of models learns from it and is examined on it."""
+    """One split of a store as a family of models learns from it and is evaluated on it."""
 
     goal: ClassVar[tuple[str, ...]]  # early stopping follows the mean of these validation figures
     baseline: ClassVar[str]  # the simple model whose figures are printed beside a trained one's
@@ -65,9 +60,20 @@ class Task(ABC):
     def questions(self, part: Part) -> pl.DataFrame:
         """With real ids, since a model's folder keeps them. The same for every model and seed."""
 
-    @staticmethod
     @abstractmethod
-    def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Estimate]: ...
+    def ranking(self, questions: pl.DataFrame) -> pl.DataFrame:
+        """Those questions that ask for one item, in the form that `evaluation.ranking` describes."""
+
+    @abstractmethod
+    def measure(self, scorer: Scorer, questions: pl.DataFrame) -> Metrics: ...
+
+    def swaps(self, questions: pl.DataFrame) -> pl.DataFrame:
+        """Each `real` outfit beside a copy with one item `swapped`, if the task asks about those."""
+        return pl.DataFrame(schema={"real": TEXTS, "swapped": TEXTS})
+
+    def check_retrainable(self) -> None:
+        """A UserError if the test part is not the split's own, on which a replacement is judged."""
+        return
 
 
 class Model(nn.Module, ABC):
@@ -90,7 +96,12 @@ class Model(nn.Module, ABC):
 
     @property
     def pieces(self) -> Pieces | None:
-        return self.settings.pieces
+        """The slots of the upper and the lower piece that it scores; None if it scores any outfit."""
+        return None
+
+    def price_edges(self) -> dict[str, list[float]]:
+        """By slot, the edges of the price bins that it has learned."""
+        return {}
 
     @classmethod
     def learn_facts(cls, task: Any) -> Facts:

@@ -4,21 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 from filelock import FileLock, Timeout
 
-from fashion_features.refresh.splits import SplitConfig, split_outfits
-from fashion_models import load
-from fashion_models.training.folder import read_card, read_folder
-from fashion_models.training.outdated import why_outdated
-from fashion_models.training.retraining import force_successor, try_successor
-from fashion_models.training.seen import SEEN
-from fashion_models.training.trained import TrainedModel
+from fashion_models.training.retraining import previous_model, retrain_model
 from flows.config import Config
 from flows.exports.renewing import keep_export_current
 from flows.saving import save_model
 from flows.summaries import describe_restoring, describe_retraining
-from storage import FeatureStore, Snapshot, UserError
+from storage import FeatureStore, UserError
 
 
 def retrain(config: Config, folders: Sequence[Path] = ()) -> dict[str, Any]:
@@ -56,17 +49,11 @@ def retrain(config: Config, folders: Sequence[Path] = ()) -> dict[str, Any]:
 
 def restore_model(folder: Path, config: Config | None) -> dict[str, Any]:
     """Swap a folder's model and its previous one. The export of a `config` that uses it is renewed."""
-    previous = TrainedModel.load(folder, config.store if config else None, "cpu", previous=True)
-    card = previous.card
-    if card.predates(previous.catalogue.snapshot.manifest.forgotten):
-        raise UserError(
-            f"the previous model in {folder} is from before a customer was forgotten, so it is not restored. "
-            f"`fashion retrain {folder}` trains one without them."
-        )
+    previous = previous_model(folder, config.store if config else None)
     save_model(previous, folder)
     summary = {
         "folder": str(folder),
-        **card.model_dump(mode="json", include={"model", "snapshot", "created"}),
+        **previous.card.model_dump(mode="json", include={"model", "snapshot", "created"}),
     }
     try:
         return {**summary, "export": config and keep_export_current(config)}
@@ -75,32 +62,14 @@ def restore_model(folder: Path, config: Config | None) -> dict[str, Any]:
 
 
 def _retrain(folder: Path, config: Config) -> dict[str, Any]:
-    device, fewest = config.compute.device, config.retrain.min_outfits
-    card, _, _, questions = read_folder(folder)
-    snapshot = FeatureStore(config.store).snapshot()
-    if reason := why_outdated(card, questions[SEEN], snapshot):
-        trial = force_successor(card, _rolling(snapshot, card.split), device)
-    else:
-        live = load(folder, config.store, device)
-        trial = try_successor(live, _rolling(live.catalogue.snapshot, card.split), fewest, device)
-    if trial.successor:
-        if read_card(folder) != card:
-            raise UserError("another model was put there meanwhile, and that one stays")
-        save_model(trial.successor, folder)
-    figures = {name: figure.model_dump(exclude={"chance"}) for name, figure in trial.figures.items()}
+    fewest = config.retrain.min_outfits
+    decision = retrain_model(folder, config.store, fewest, config.compute.device)
+    if decision.replacement:
+        save_model(decision.replacement, folder)
     return {
-        "outcome": trial.outcome,
-        "reason": reason,
-        "unseen": trial.unseen,
+        "outcome": decision.outcome,
+        "reason": decision.reason,
+        "unseen": decision.unseen,
         "needed": fewest,
-        "auc": figures,
+        "auc": {name: auc.model_dump(exclude={"chance"}) for name, auc in decision.auc.items()},
     }
-
-
-def _rolling(snapshot: Snapshot, split: str) -> Snapshot:
-    """Dates that the config fixes would keep every new order out of training."""
-    if "time" not in snapshot.table("splits").filter(split=split)["method"]:
-        return snapshot
-    free = snapshot.table("outfits").filter(split=split).with_columns(split=pl.lit(None, pl.String))
-    outfits, splits = split_outfits(free, SplitConfig())
-    return snapshot.with_tables(outfits=outfits, splits=splits)

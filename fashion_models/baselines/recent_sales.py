@@ -7,12 +7,10 @@ from pydantic import PositiveInt
 
 from fashion_features.price.sales import Sales
 from fashion_models.catalogue import Catalogue
-from fashion_models.model import Facts, Model
-from fashion_models.pairs.events import Events, events_of
 from fashion_models.pairs.lists import Lists
+from fashion_models.pairs.model import PairModel
 from fashion_models.pairs.scoring import score_outfits
 from fashion_models.pairs.settings import PairSettings
-from fashion_models.pairs.task import PairTask
 from fashion_models.queries import Scorer
 
 
@@ -20,16 +18,8 @@ class RecentSalesSettings(PairSettings):
     days: PositiveInt = 7
 
 
-class RecentSales(Model):
-    task_type = PairTask
+class RecentSales(PairModel):
     settings_type = RecentSalesSettings
-
-    @classmethod
-    def learn_facts(cls, task: PairTask) -> Facts:
-        return {"split": task.split, "protocol": task.settings.protocol}
-
-    def events(self, catalogue: Catalogue) -> Events:
-        return events_of(catalogue, self.facts["split"], self.settings.pieces, self.facts.get("protocol"))
 
     def scorer(self, catalogue: Catalogue) -> Scorer:
         events = self.events(catalogue)

@@ -1,7 +1,7 @@
-"""Either task's questions in one form: an outfit with a gap, and answers for it with the right one first.
+"""Any task's questions in one form, a ranking: an outfit with a gap, and answers for it.
 
-Two models that take the same quiz can be compared question by question, which is far sharper than
-comparing their intervals.
+Its columns are the `given` items, the `answers` with the right one first, the `user` and `time` of asking,
+and a `group` that questions share if they are not independent.
 """
 
 from collections.abc import Callable
@@ -9,63 +9,47 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from fashion_models.evaluation.metrics import Estimate, list_auc, mean_estimate
-from fashion_models.queries import Queries
-from fashion_models.training.trained import TrainedModel
-from storage.schemas import TEXT, TEXTS, TIME
+from fashion_models.catalogue import Catalogue
+from fashion_models.evaluation.metrics import Estimate, mean_estimate
+from fashion_models.queries import Queries, Scorer
+from storage.schemas import TEXTS
+
+LISTS_AT_ONCE = 2048  # all of IQON3000's test lists together would take 0.7 GB
+
+Metric = Callable[[np.ndarray], np.ndarray]  # from lines of scores to one value a line
 
 
-def make_quiz(questions: pl.DataFrame) -> pl.DataFrame:
-    """Columns `given`, `answers`, `user`, `time`, and a `group` that questions share if they are related."""
-    if "kind" in questions.columns:
-        right = pl.col("answers").list.get(pl.col("label"))
-        wrong = (
-            pl.col("answers").list.head(pl.col("label")),
-            pl.col("answers").list.slice(pl.col("label") + 1),
-        )
-        return questions.filter(kind="blank").select(
-            given="items",
-            answers=pl.concat_list(right, *wrong),
-            user=pl.lit(None, TEXT),
-            time=pl.lit(None, TIME),
-            group=pl.concat_list("items", right).list.sort().list.join("\x1f").rank("dense"),
-        )
-    return questions.select(
-        given=pl.concat_list("top"),
-        answers=pl.concat_list("bottom", "other_bottoms"),
-        user="user_id",
-        time="time",
-        group=pl.coalesce("user_id", "outfit_id").rank("dense"),
-    )
-
-
-def take_quiz(trained: TrainedModel, quiz: pl.DataFrame) -> np.ndarray:
+def score_answers(scorer: Scorer, catalogue: Catalogue, ranking: pl.DataFrame) -> np.ndarray:
     """One line a question: the score of its outfit with each answer. NaN pads a short list."""
-    answers, given = (trained.catalogue.padded_rows(quiz[name]) for name in ("answers", "given"))
-    lines, places = np.nonzero(answers >= 0)
-    outfits = np.column_stack([answers[lines, places], given[lines]])
+    answers, given = (catalogue.padded_rows(ranking[name]) for name in ("answers", "given"))
     scores = np.full(answers.shape, np.nan)
-    scores[lines, places] = trained.scorer(
-        Queries(outfits, quiz["user"].gather(lines), quiz["time"].gather(lines))
-    )
+    for start in range(0, len(scores), LISTS_AT_ONCE):
+        lines, places = np.nonzero(answers[start : start + LISTS_AT_ONCE] >= 0)
+        lines += start
+        outfits = np.column_stack([answers[lines, places], given[lines]])
+        users, times = (ranking[name].gather(lines) for name in ("user", "time"))
+        scores[lines, places] = scorer(Queries(outfits, users, times))
     return scores
 
 
-def quiz_figure(
-    quiz: pl.DataFrame,
-    scores: np.ndarray,
-    minus: np.ndarray | None = None,
-    metric: Callable[[np.ndarray], np.ndarray] = list_auc,
+def mean_metric(ranking: pl.DataFrame, metric: Metric, scores: np.ndarray) -> Estimate:
+    chance = metric(np.where(np.isnan(scores), np.nan, 0.0)).mean()
+    return mean_estimate(metric(scores), ranking["group"].to_numpy(), chance)
+
+
+def paired_difference(
+    ranking: pl.DataFrame, metric: Metric, ours: np.ndarray, theirs: np.ndarray
 ) -> Estimate:
-    """The metric's mean; or with a second model's scores as `minus`, the paired difference."""
-    values = metric(scores) - (0 if minus is None else metric(minus))
-    return mean_estimate(values, quiz["group"].to_numpy())
+    """Question by question, which is far sharper than comparing two models' intervals."""
+    return mean_estimate(metric(ours) - metric(theirs), ranking["group"].to_numpy())
 
 
-def widened(quiz: pl.DataFrame, items: pl.DataFrame, length: int, rng: np.random.Generator) -> pl.DataFrame:
+def widened(
+    ranking: pl.DataFrame, items: pl.DataFrame, length: int, rng: np.random.Generator
+) -> pl.DataFrame:
     """With up to `length` answers a question: other questions' right ones, of its category and audience."""
     kinds = items.select(right="item_id", kind=pl.struct("coarse_category", "audience").rank("dense"))
-    asked = quiz.with_columns(right=pl.col("answers").list.first()).join(
+    asked = ranking.with_columns(right=pl.col("answers").list.first()).join(
         kinds, on="right", maintain_order="left"
     )
     pools = dict(asked.group_by("kind").agg(pl.col("right").unique().sort()).rows())
@@ -75,4 +59,6 @@ def widened(quiz: pl.DataFrame, items: pl.DataFrame, length: int, rng: np.random
         ]
         for right, kind, given in asked.select("right", "kind", "given").rows()
     ]
-    return quiz.with_columns(answers=pl.Series(answers, dtype=TEXTS)).filter(pl.col("answers").list.len() > 1)
+    return ranking.with_columns(answers=pl.Series(answers, dtype=TEXTS)).filter(
+        pl.col("answers").list.len() > 1
+    )

@@ -1,4 +1,4 @@
-"""Questions about outfits: drawing them where a source has none, and marking a model's answers.
+"""Drawing questions about outfits, where a source has none.
 
 Kinds: "compatibility" (real outfits against ones with every item replaced), "swapped" (against ones with a
 single item replaced) and "blank" (which of four items is the missing one).
@@ -7,10 +7,7 @@ single item replaced) and "blank" (which of four items is the missing one).
 import numpy as np
 import polars as pl
 
-from fashion_models.catalogue import Catalogue
-from fashion_models.evaluation.metrics import Estimate, auc, mean_estimate, recall
 from fashion_models.outfits.sampling import Replacements
-from fashion_models.queries import Queries, Scorer
 from storage.schemas import COUNT, TEXT, TEXTS
 
 SCHEMA = pl.Schema({"kind": TEXT, "items": TEXTS, "answers": TEXTS, "label": COUNT})
@@ -20,7 +17,7 @@ ANSWERS = 4
 
 
 def draw_questions(kind: str, outfits: np.ndarray, groups: np.ndarray, ids: pl.Series) -> pl.DataFrame:
-    """Wrong items come from `outfits` too: were they older or newer ones, that alone would give them away."""
+    """Negatives come from `outfits` too: were they older or newer items, that alone would give them away."""
     rng = np.random.default_rng(KINDS.index(kind))
     replacements = Replacements(outfits, groups)
     if kind == "blank":
@@ -31,41 +28,6 @@ def draw_questions(kind: str, outfits: np.ndarray, groups: np.ndarray, ids: pl.S
     items = _named(np.concatenate([real[differs], wrong[differs]]), ids)
     labels = np.repeat([1, 0], differs.sum())
     return pl.DataFrame({"items": items, "label": labels}).with_columns(kind=pl.lit(kind), answers=None)
-
-
-def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Estimate]:
-    figures = {}
-    for kind, name in (("compatibility", "auc"), ("blank", "fitb"), ("swapped", "auc_swapped")):
-        asked = questions.filter(kind=kind)
-        if asked.is_empty():
-            continue
-        if kind == "blank":
-            figures[name] = _fill_in_the_blank(scorer, catalogue, asked)
-        else:
-            scores = scorer(Queries(catalogue.padded_rows(asked["items"])))
-            figures[name] = auc(asked["label"].to_numpy(), scores)
-    return figures
-
-
-def answer_scores(scorer: Scorer, catalogue: Catalogue, blanks: pl.DataFrame) -> np.ndarray:
-    """The score of each blank's outfit with each of its answers, in their order; NaN pads a short list."""
-    answers = catalogue.padded_rows(blanks["answers"])
-    lines, places = np.nonzero(answers >= 0)
-    completed = np.column_stack([answers[lines, places], catalogue.padded_rows(blanks["items"])[lines]])
-    scores = np.full(answers.shape, np.nan, np.float32)
-    scores[lines, places] = scorer(Queries(completed))
-    return scores
-
-
-def _fill_in_the_blank(scorer: Scorer, catalogue: Catalogue, blanks: pl.DataFrame) -> Estimate:
-    scores = answer_scores(scorer, catalogue, blanks)
-    is_wrong = np.arange(scores.shape[1]) != blanks["label"].to_numpy()[:, None]
-    right_first = np.take_along_axis(scores, is_wrong.argsort(1, kind="stable"), 1)
-    whole = pl.concat_list("items", pl.col("answers").list.get(pl.col("label")))
-    outfit = blanks.select(whole.list.sort().list.join("\0").rank("dense")).to_series().to_numpy()
-    return mean_estimate(
-        recall(right_first, 1), outfit, chance=float(np.mean(1 / (~np.isnan(scores)).sum(1)))
-    )
 
 
 def _draw_blanks(

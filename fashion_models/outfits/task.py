@@ -1,17 +1,17 @@
 """Telling real outfits from made-up ones, and filling in a missing item."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from fashion_models.catalogue import Catalogue
-from fashion_models.evaluation.metrics import Estimate
+from fashion_models.evaluation.metrics import Estimate, Metrics, auc, recall
+from fashion_models.evaluation.ranking import mean_metric, score_answers
 from fashion_models.model import Task
-from fashion_models.outfits.questions import KINDS, SCHEMA, draw_questions, measure
-from fashion_models.queries import Scorer
+from fashion_models.outfits.questions import KINDS, SCHEMA, draw_questions
+from fashion_models.queries import Queries, Scorer
 from storage import UserError
-from storage.schemas import PARTS, Part, conform
+from storage.schemas import PARTS, TEXT, TIME, Part, conform
 
 
 class OutfitTask(Task):
@@ -50,9 +50,32 @@ class OutfitTask(Task):
             raise UserError(f"the {part} part of split {self.split!r} has too few outfits to ask about")
         return pl.concat(conform(questions, SCHEMA) for questions in kinds)
 
-    @staticmethod
-    def measure(scorer: Scorer, catalogue: Catalogue, questions: pl.DataFrame) -> dict[str, Estimate]:
-        return measure(scorer, catalogue, questions)
+    def ranking(self, questions: pl.DataFrame) -> pl.DataFrame:
+        answers, label = pl.col("answers").list, pl.col("label")
+        return questions.filter(kind="blank").select(
+            given="items",
+            answers=pl.concat_list(answers.get(label), answers.head(label), answers.slice(label + 1)),
+            user=pl.lit(None, TEXT),
+            time=pl.lit(None, TIME),
+            group=pl.concat_list("items", answers.get(label)).list.sort().list.join("\x1f").rank("dense"),
+        )
+
+    def measure(self, scorer: Scorer, questions: pl.DataFrame) -> Metrics:
+        def auc_of(kind: str) -> Estimate | None:
+            if (asked := questions.filter(kind=kind)).is_empty():
+                return None
+            return auc(asked["label"].to_numpy(), scorer(Queries(self.catalogue.padded_rows(asked["items"]))))
+
+        metrics = {"auc": auc_of("compatibility")}
+        if len(blanks := self.ranking(questions)):
+            scores = score_answers(scorer, self.catalogue, blanks)
+            metrics["fitb"] = mean_metric(blanks, partial(recall, k=1), scores)
+        metrics["auc_swapped"] = auc_of("swapped")
+        return {name: estimate for name, estimate in metrics.items() if estimate}
+
+    def swaps(self, questions: pl.DataFrame) -> pl.DataFrame:
+        real, swapped = (questions.filter(kind="swapped", label=label)["items"] for label in (1, 0))
+        return pl.DataFrame({"real": real, "swapped": swapped})
 
     def _outfits(self, parts: tuple[Part, ...]) -> np.ndarray:
         outfits = self.catalogue.snapshot.table("outfits").filter(

@@ -8,7 +8,7 @@ from fashion_features.price.timeline import codes, distinct, moments
 from fashion_models.pairs.events import SIDES
 from fashion_models.pairs.inputs import Described, Inputs
 from fashion_models.pairs.lists import Lists, Side
-from fashion_models.pairs.negatives import draw_wrong
+from fashion_models.pairs.negatives import training_negatives
 from fashion_models.pairs.settings import LearnerSettings
 
 _LISTS_AT_ONCE = 1024
@@ -24,7 +24,7 @@ def training_lists(
     described = []
     for varied, count in ("bottom", settings.wrong_bottoms), ("top", settings.wrong_tops):
         if count:
-            wrong = draw_wrong(
+            wrong = training_negatives(
                 inputs.events, varied, outfits, right[varied], times, count, settings.recent_share, rng
             )
             rows = {

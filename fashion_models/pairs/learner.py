@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -12,9 +12,9 @@ from torch import nn
 
 from fashion_features.price.tables import training_edges
 from fashion_models.catalogue import MODALITIES, Catalogue
-from fashion_models.model import Facts, Model
+from fashion_models.model import Facts
 from fashion_models.pairs import pca
-from fashion_models.pairs.events import Events, events_of
+from fashion_models.pairs.events import SIDES
 from fashion_models.pairs.examples import training_lists
 from fashion_models.pairs.fields import look_up_rows
 from fashion_models.pairs.inputs import (
@@ -29,6 +29,7 @@ from fashion_models.pairs.inputs import (
 )
 from fashion_models.pairs.lists import Lists
 from fashion_models.pairs.losses import LOSSES
+from fashion_models.pairs.model import PairModel
 from fashion_models.pairs.scoring import score_outfits
 from fashion_models.pairs.settings import LearnerSettings
 from fashion_models.pairs.task import PairTask
@@ -38,10 +39,9 @@ from fashion_models.vocabulary import learn_vocabulary
 FEWEST_STEPS = 40  # of an epoch: a small shop gets smaller batches
 
 
-class PairLearner(Model):
+class PairLearner(PairModel):
     """A subclass says how to encode a vector and how to score a block of lists."""
 
-    task_type = PairTask
     settings: LearnerSettings
     sketches: Any  # by modality; a ModuleDict can't say what it holds
     standards: Any  # by group
@@ -68,13 +68,11 @@ class PairLearner(Model):
 
     @classmethod
     def learn_facts(cls, task: PairTask) -> Facts:
-        settings, catalogue, pairs = task.settings, task.catalogue, task.training
-        assert isinstance(settings, LearnerSettings)
+        settings, catalogue, pairs = cast(LearnerSettings, task.settings), task.catalogue, task.training
         worn = catalogue.items.select(ITEM_FIELDS)[pl.concat([pairs["top"], pairs["bottom"]])]
         last_stages = {kind: sum(catalogue.scales(kind)[-1:]) for kind in MODALITIES}
         return {
-            "split": task.split,
-            "protocol": settings.protocol,
+            **super().learn_facts(task),
             "stored_widths": {kind: catalogue.width(kind) for kind in MODALITIES},
             "widths": dict.fromkeys(MODALITIES, pca.WIDTH) if settings.sketched else last_stages,
             "vocabularies": {
@@ -93,8 +91,9 @@ class PairLearner(Model):
         for group in GROUPS:
             self.standards[group].fit([described[group, "signals"] for described in self._training])
 
-    def events(self, catalogue: Catalogue) -> Events:
-        return events_of(catalogue, self.facts["split"], self.settings.pieces, self.facts.get("protocol"))
+    def price_edges(self) -> dict[str, list[float]]:
+        edges, sides = self.facts["edges"], zip(SIDES, self.pieces, strict=True)
+        return {slot: edges[f"{side}_price"] for side, slots in sides for slot in slots if edges}
 
     def inputs(self, catalogue: Catalogue) -> Inputs:
         """They depend on no learned weight, so they outlive an epoch."""

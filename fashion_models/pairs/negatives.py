@@ -1,10 +1,7 @@
-"""Wrong pieces for training, drawn only from what was known before each pair was made.
-
-Recent sellers alone would teach a model that whatever has not just sold is right. The catalogue alone
-would teach it little but to tell this season from the last. So the two are mixed.
-"""
+"""Negatives: the pieces that a pair's own must beat."""
 
 import numpy as np
+import polars as pl
 
 from fashion_features.price.sales import day_length
 from fashion_features.price.timeline import joint
@@ -15,7 +12,7 @@ FEWEST_SALES = 1500  # a quiet shop's "recent" reaches back this far
 _TRIES = 4  # then a draw stands, so that a buyer of everything can't hang the sampler
 
 
-def draw_wrong(
+def training_negatives(
     events: Events,
     side: str,
     outfits: np.ndarray,
@@ -25,7 +22,11 @@ def draw_wrong(
     recent_share: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """(pair, count) rows of one side, avoiding the `right` rows of each pair's own outfit."""
+    """(pair, count) rows of one side, known before each pair was made, and none of its outfit's `right` rows.
+
+    Recent sellers alone would teach a model that whatever has not just sold is right. The catalogue alone
+    would teach it little but to tell this season from the last. So the two are mixed.
+    """
     pools = _Pools(events, side, times)
     lines = np.repeat(np.arange(len(times)), count)
     recent = rng.random(len(lines)) < recent_share
@@ -36,6 +37,19 @@ def draw_wrong(
         wrong[todo] = pools.draw(lines[todo], recent[todo] & (attempt < _TRIES // 2), rng)
         todo = todo[np.isin(joint(outfits[lines[todo]], wrong[todo], len(events.items)), taken)]
     return wrong.reshape(len(times), count)
+
+
+def question_negatives(
+    ids: pl.Series, pool: pl.Series, barred: pl.Series, count: int, rng: np.random.Generator
+) -> pl.Series:
+    """For each list of barred rows, the ids of `count` other rows of the pool, or of as many as remain."""
+    rows = pool.unique().to_numpy()
+    rows = rows[ids.gather(rows).arg_sort()]  # the catalogue's order must not matter
+    drawn = []
+    for unwanted in barred:
+        enough = rng.choice(rows, min(len(rows), count + len(unwanted)), replace=False)
+        drawn.append(ids.gather(enough[~np.isin(enough, unwanted.to_numpy())][:count]))
+    return pl.Series(drawn, dtype=pl.List(pl.String))
 
 
 class _Pools:

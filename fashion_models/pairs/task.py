@@ -1,27 +1,35 @@
 """Which pairs train, which are asked about, and how the answers are judged."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
+from scipy.special import log_softmax
 
 from fashion_features.price.timeline import UNKNOWN, moments
+from fashion_models.evaluation.metrics import Metrics, auc, list_auc, mean_estimate, ndcg, recall
+from fashion_models.evaluation.ranking import Metric, mean_metric, score_answers
 from fashion_models.model import Task
 from fashion_models.pairs.events import SIDES, Events, events_of
+from fashion_models.pairs.negatives import question_negatives
 from fashion_models.pairs.protocol_b import ACTIVE
-from fashion_models.pairs.questions import draw_others, measure
 from fashion_models.pairs.settings import PairSettings
+from fashion_models.queries import Scorer
 from storage import UserError
 from storage.schemas import PARTS, Part
 
-WRONG_BOTTOMS = 99
+NEGATIVES = 99  # in a question
 MOST_VALIDATION_LISTS = 3000  # they are scored after every epoch
+METRICS: dict[str, Metric] = {
+    "auc": list_auc,
+    **{f"recall@{k}": partial(recall, k=k) for k in (5, 10)},
+    **{f"ndcg@{k}": partial(ndcg, k=k) for k in (5, 10)},
+}
 
 
 class PairTask(Task):
     goal = ("auc", "recall@10")
     baseline = "recent-sales"
-    measure = staticmethod(measure)
     settings: PairSettings
 
     @cached_property
@@ -51,7 +59,7 @@ class PairTask(Task):
         return self.training_pairs.filter(matched.otherwise((bottom + turn) % tops == top))
 
     def questions(self, part: Part) -> pl.DataFrame:
-        """One pair of each outfit, with the wrong bottoms (in protocol A, a wrong top too) to beat."""
+        """One pair of each outfit, with the negative bottoms (in protocol A, a top too) to beat."""
         rng = np.random.default_rng(PARTS.index(part))
         pairs = self._part(part)
         asked = pairs[rng.permutation(len(pairs))].unique("outfit_id", keep="first", maintain_order=True)
@@ -65,11 +73,37 @@ class PairTask(Task):
             time="time" if self.events.is_dated else "asked",
             top=ids.gather(asked["top"]),
             bottom=ids.gather(asked["bottom"]),
-        ).with_columns(**self._wrong_answers(asked, part, rng))
+        ).with_columns(**self._negatives(asked, part, rng))
         questions = questions.filter(pl.all_horizontal(pl.col("^other_.*$").list.len() > 0))
         if questions.is_empty():
             raise UserError(f"the {part} part has too few bottoms to ask which of them goes with a top")
         return questions
+
+    def ranking(self, questions: pl.DataFrame) -> pl.DataFrame:
+        return questions.select(
+            given=pl.concat_list("top"),
+            answers=pl.concat_list("bottom", "other_bottoms"),
+            user="user_id",
+            time="time",
+            group=pl.coalesce("user_id", "outfit_id").rank("dense"),
+        )
+
+    def measure(self, scorer: Scorer, questions: pl.DataFrame) -> Metrics:
+        """Within each list; or in protocol A, which replaces tops too, over all pairs together."""
+        ranking = self.ranking(questions)
+        scores = score_answers(scorer, self.catalogue, ranking)
+        if self.settings.protocol == "A":
+            tops = questions.select(
+                "time", given=pl.concat_list("bottom"), answers="other_tops", user="user_id"
+            )
+            return _pooled_metrics(np.hstack([scores, score_answers(scorer, self.catalogue, tops)]))
+        metrics = {name: mean_metric(ranking, metric, scores) for name, metric in METRICS.items()}
+        losses = -log_softmax(np.nan_to_num(scores, nan=-np.inf), axis=1)[:, 0]
+        return {**metrics, "loss": mean_estimate(losses, ranking["group"].to_numpy())}
+
+    def check_retrainable(self) -> None:
+        if (protocol := self.settings.protocol) != "split":
+            raise UserError(f"protocol {protocol} is for benchmarks. Train the live model without it.")
 
     def _part(self, part: Part) -> pl.DataFrame:
         pairs = self.pairs.filter(part=part)
@@ -82,14 +116,14 @@ class PairTask(Task):
             )
         return pairs
 
-    def _wrong_answers(
-        self, asked: pl.DataFrame, part: Part, rng: np.random.Generator
-    ) -> dict[str, pl.Series]:
+    def _negatives(self, asked: pl.DataFrame, part: Part, rng: np.random.Generator) -> dict[str, pl.Series]:
         """From the part's own pieces. Among all, the right one would stand out as never worn before."""
         ids, pairs = self.catalogue.items["item_id"], self._part(part)
         own = {side: _lists_by("outfit_id", pairs, side, asked) for side in SIDES}
         if self.settings.protocol == "A":
-            return {f"other_{side}s": draw_others(ids, pairs[side], own[side], 1, rng) for side in SIDES}
+            return {
+                f"other_{side}s": question_negatives(ids, pairs[side], own[side], 1, rng) for side in SIDES
+            }
 
         bought = self.events.purchases["bottom"]
         sold = pl.DataFrame({"user": bought.users, "bottom": bought.rows, "time": bought.times})
@@ -99,7 +133,7 @@ class PairTask(Task):
         askers = pl.DataFrame({"user": self.events.user_codes(asked["user_id"], len(asked))})
         chosen = _lists_by("user", sold.filter(pl.col("user") != UNKNOWN), "bottom", askers)
         return {
-            "other_bottoms": draw_others(ids, pool, own["bottom"].list.concat(chosen), WRONG_BOTTOMS, rng)
+            "other_bottoms": question_negatives(ids, pool, own["bottom"].list.concat(chosen), NEGATIVES, rng)
         }
 
     def _window(self, part: Part) -> tuple[int, int]:
@@ -110,6 +144,12 @@ class PairTask(Task):
         valid_from, test_from = splits.select(pl.col("valid_from", "test_from").dt.epoch("us")).row(0)
         borders = (np.iinfo(np.int64).min, valid_from, test_from, self.events.now)
         return borders[PARTS.index(part)], borders[PARTS.index(part) + 1]
+
+
+def _pooled_metrics(scores: np.ndarray) -> Metrics:
+    labels = np.broadcast_to(np.arange(scores.shape[1]) == 0, scores.shape)
+    losses = np.logaddexp(0, np.where(labels, -scores, scores)).mean(axis=1)
+    return {"auc": auc(labels.ravel(), scores.ravel()), "loss": mean_estimate(losses)}
 
 
 def _lists_by(key: str, rows: pl.DataFrame, column: str, asked: pl.DataFrame) -> pl.Series:

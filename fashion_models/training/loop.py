@@ -12,7 +12,7 @@ import torch
 from torch.optim import AdamW, Optimizer
 from tqdm import tqdm
 
-from fashion_models.evaluation.metrics import Estimate
+from fashion_models.evaluation.metrics import Metrics
 from fashion_models.model import Model, Task
 from storage import UserError
 from storage.records import Record
@@ -29,7 +29,7 @@ def fit(
     model: Model,
     task: Task,
     rng: np.random.Generator,
-    validate: Callable[[Model], dict[str, Estimate]] | None,
+    validate: Callable[[Model], Metrics] | None,
     epochs: int,
 ) -> tuple[list[Epoch], int]:
     """Leave `model` at its best epoch, or without `validate` its last. Returns the epochs and that number."""
@@ -52,7 +52,7 @@ def fit(
             weights = deepcopy(model.state_dict())
             model.load_state_dict({**weights, **average.weights})
             valid = (
-                {name: figure.value for name, figure in validate(model.eval()).items()} if validate else {}
+                {name: metric.value for name, metric in validate(model.eval()).items()} if validate else {}
             )
             goal = fmean(valid[name] for name in task.goal if name in valid) if validate else number
             if goal > best_goal:

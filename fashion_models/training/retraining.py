@@ -1,56 +1,81 @@
-"""Training a live model's successor, and judging the two on outfits that neither has seen."""
+"""Training a live model's replacement, and judging the two on outfits that neither has seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import polars as pl
 
+from fashion_features.refresh.splits import SplitConfig, split_outfits
 from fashion_models.catalogue import Catalogue
-from fashion_models.evaluation.metrics import Estimate
-from fashion_models.evaluation.ranking import make_quiz, quiz_figure, take_quiz
+from fashion_models.evaluation.metrics import Metrics, list_auc
+from fashion_models.evaluation.ranking import mean_metric, paired_difference, score_answers
 from fashion_models.training import trainer
-from fashion_models.training.folder import Card
+from fashion_models.training.folder import Card, read_card, read_folder
+from fashion_models.training.outdated import why_outdated
 from fashion_models.training.seen import SEEN, is_unseen
 from fashion_models.training.trained import TrainedModel
-from storage import Snapshot, UserError
+from storage import FeatureStore, Snapshot, UserError
 from storage.schemas import from_rows
 
 
 @dataclass(frozen=True)
-class Trial:
+class Decision:
     outcome: Literal["replaced", "worse", "waiting"]
-    unseen: int  # outfits, or customers, that the two were or would be judged on
-    figures: dict[str, Estimate]  # AUC within each list: "live", "new" and their paired "difference"
-    successor: TrainedModel | None = None  # refitted
+    unseen: int = 0  # outfits, or customers, that the two were or would be judged on
+    auc: Metrics = field(default_factory=dict)  # within each list: "live", "new" and their "difference"
+    replacement: TrainedModel | None = None  # refitted, for the caller to save
+    reason: str | None = None  # why the live model had to go without a comparison
 
 
-def try_successor(live: TrainedModel, snapshot: Snapshot, fewest: int, device: str = "auto") -> Trial:
-    """Train anew with the live model's settings. `snapshot` is its catalogue's, with the rolling split."""
-    card, settings = live.card, live.model.settings
-    if getattr(settings, "protocol", "split") != "split":
-        raise UserError(f"protocol {settings.protocol} is for benchmarks. Train the live model without it.")
-    fair = with_unseen_test(snapshot, card.split, live.questions[SEEN])
+def retrain_model(folder: Path, store: Path, fewest: int, device: str = "auto") -> Decision:
+    """Train anew with the live model's settings, unless there are under `fewest` outfits to judge on."""
+    card, _, _, questions = read_folder(folder)
+    snapshot = FeatureStore(store).snapshot()
+    if reason := why_outdated(card, questions[SEEN], snapshot):  # it may not even load
+        new = _train_like(card, _with_rolling_split(snapshot, card.split), device)
+        decision = Decision("replaced", replacement=_for_use(new), reason=reason)
+    else:
+        decision = _challenge(TrainedModel.load(folder, store, device), fewest, device)
+    if decision.replacement and read_card(folder) != card:
+        raise UserError("another model was put there meanwhile, and that one stays")
+    return decision
+
+
+def previous_model(folder: Path, store: Path | None) -> TrainedModel:
+    """The one that the folder's model replaced, if it may go live again."""
+    previous = TrainedModel.load(folder, store, "cpu", previous=True)
+    if previous.card.predates(previous.catalogue.snapshot.manifest.forgotten):
+        raise UserError(
+            f"the previous model in {folder} is from before a customer was forgotten, so it is not restored. "
+            f"`fashion retrain {folder}` trains one without them."
+        )
+    return previous
+
+
+def _challenge(live: TrainedModel, fewest: int, device: str) -> Decision:
+    live.task.check_retrainable()
+    split = live.card.split
+    fair = with_unseen_test(_with_rolling_split(live.catalogue.snapshot, split), split, live.questions[SEEN])
     try:
-        task = live.model.task_type(Catalogue(fair, {}), card.split, settings)
+        task = live.model.task_type(Catalogue(fair, {}), split, live.model.settings)
         task.questions("valid")
-        quiz = make_quiz(task.questions("test"))
+        ranking = task.ranking(task.questions("test"))
     except UserError:  # a part has too few outfits to ask about
-        return Trial("waiting", 0, {})
-    if (unseen := quiz["group"].n_unique()) < fewest:
-        return Trial("waiting", unseen, {})
+        return Decision("waiting")
+    if (unseen := ranking["group"].n_unique()) < fewest:
+        return Decision("waiting", unseen)
 
-    new = _train_like(card, fair, device)
-    old_scores, new_scores = take_quiz(live, quiz), take_quiz(new, quiz)
-    figures = {"live": quiz_figure(quiz, old_scores), "new": quiz_figure(quiz, new_scores)}
-    difference = figures["difference"] = quiz_figure(quiz, new_scores, minus=old_scores)
-    if difference.value + difference.margin < 0:
-        return Trial("worse", unseen, figures)
-    return Trial("replaced", unseen, figures, _for_use(new))
-
-
-def force_successor(card: Card, snapshot: Snapshot, device: str = "auto") -> Trial:
-    """For a live model that is outdated, and may not even load."""
-    return Trial("replaced", 0, {}, _for_use(_train_like(card, snapshot, device)))
+    new = _train_like(live.card, fair, device)
+    old_scores, new_scores = (score_answers(model.scorer, model.catalogue, ranking) for model in (live, new))
+    auc = {
+        "live": mean_metric(ranking, list_auc, old_scores),
+        "new": mean_metric(ranking, list_auc, new_scores),
+        "difference": paired_difference(ranking, list_auc, new_scores, old_scores),
+    }
+    if auc["difference"].value + auc["difference"].margin < 0:
+        return Decision("worse", unseen, auc)
+    return Decision("replaced", unseen, auc, _for_use(new))
 
 
 def _train_like(card: Card, snapshot: Snapshot, device: str) -> TrainedModel:
@@ -74,6 +99,15 @@ def _train_like(card: Card, snapshot: Snapshot, device: str) -> TrainedModel:
 
 def _for_use(trained: TrainedModel) -> TrainedModel:
     return trainer.refit(trainer.with_baseline(trained))
+
+
+def _with_rolling_split(snapshot: Snapshot, split: str) -> Snapshot:
+    """Dates that the config fixes would keep every new order out of training."""
+    if "time" not in snapshot.table("splits").filter(split=split)["method"]:
+        return snapshot
+    free = snapshot.table("outfits").filter(split=split).with_columns(split=pl.lit(None, pl.String))
+    outfits, splits = split_outfits(free, SplitConfig())
+    return snapshot.with_tables(outfits=outfits, splits=splits)
 
 
 def with_unseen_test(snapshot: Snapshot, split: str, seen: pl.DataFrame) -> Snapshot:

@@ -1,6 +1,7 @@
 """A trained model with the snapshot that it scores against: real ids in, data frames out."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,8 +9,8 @@ import polars as pl
 
 from fashion_features.devices import choose_device
 from fashion_models.catalogue import Catalogue
-from fashion_models.evaluation.metrics import Estimate
-from fashion_models.model import Model
+from fashion_models.evaluation.metrics import Metrics
+from fashion_models.model import Model, Task
 from fashion_models.queries import Lines, Queries, read_outfits
 from fashion_models.recommending.query import Query
 from fashion_models.recommending.ranker import Ranker
@@ -52,11 +53,15 @@ class TrainedModel(Ranker):
         card = self.card.model_copy(update={"store": self.catalogue.snapshot.root})
         write_folder(local_path(folder), card, self.model.facts, self.model.state_dict(), self.questions)
 
-    def evaluate(self, part: str = "test") -> dict[str, Estimate]:
+    @cached_property
+    def task(self) -> Task:
+        return self.model.task_type(self.catalogue, self.card.split, self.model.settings, self.card.refit)
+
+    def evaluate(self, part: str = "test") -> Metrics:
         """On its own questions. A refitted model has seen those, so it gives its earlier figures."""
         if self.card.refit:
             return self.card.metrics[part]
-        return self.model.task_type.measure(self.scorer, self.catalogue, self.questions[part])
+        return self.task.measure(self.scorer, self.questions[part])
 
     def recommend(
         self, items: str | Iterable[str] = (), slot: str | None = None, k: int = 10, **query: Any

@@ -1,4 +1,4 @@
-"""From a snapshot to a trained and examined model."""
+"""From a snapshot to a trained and evaluated model."""
 
 from collections.abc import Mapping
 from time import perf_counter
@@ -10,7 +10,7 @@ import torch
 
 from fashion_features.devices import choose_device, describe_device
 from fashion_models.catalogue import Catalogue
-from fashion_models.evaluation.metrics import Estimate
+from fashion_models.evaluation.metrics import Metrics
 from fashion_models.model import Model, Task
 from fashion_models.registry import find_model
 from fashion_models.training.folder import Card
@@ -35,19 +35,19 @@ def train(
     device: str = "auto",
     parts: tuple[Part, ...] = ("valid", "test"),
 ) -> TrainedModel:
-    """Train with early stopping on the validation part, then examine the model on `parts`."""
+    """Train with early stopping on the validation part, then evaluate the model on `parts`."""
     model_type, settings = find_model(name), make_settings(name, preset, changes or {})
     catalogue = Catalogue.by_name(snapshot, settings.image, settings.text)
     task = model_type.task_type(catalogue, choose_split(snapshot, split), settings)
     questions = {str(part): task.questions(part) for part in dict.fromkeys(("valid", *parts))}
     questions[SEEN] = seen_outfits(task)
 
-    def examine(model: Model, part: str = "valid") -> dict[str, Estimate]:
-        return task.measure(model.scorer(catalogue), catalogue, questions[part])
+    def evaluate(model: Model, part: str = "valid") -> Metrics:
+        return task.measure(model.scorer(catalogue), questions[part])
 
     started = perf_counter()
     model = build(model_type, task, seed, choose_device(device))
-    history, best_epoch = fit(model, task, np.random.default_rng(seed), examine, settings.epochs)
+    history, best_epoch = fit(model, task, np.random.default_rng(seed), evaluate, settings.epochs)
     card = Card(
         model=name,
         preset=preset,
@@ -63,13 +63,13 @@ def train(
         seconds=perf_counter() - started,
         best_epoch=best_epoch,
         history=tuple(history),
-        figures={part: examine(model.eval(), part) for part in parts},
+        figures={part: evaluate(model.eval(), part) for part in parts},
     )
     return TrainedModel(card, model, catalogue, questions)
 
 
 def with_baseline(trained: TrainedModel) -> TrainedModel:
-    """Add the test figures of the task's simple model, on the same questions."""
+    """Add the test metrics of the task's simple model, on the same questions."""
     card, catalogue, task_type = trained.card, trained.catalogue, trained.model.task_type
     simple_type = find_model(task_type.baseline)
     shared = {
@@ -77,8 +77,8 @@ def with_baseline(trained: TrainedModel) -> TrainedModel:
     }
     task = task_type(catalogue, card.split, make_settings(task_type.baseline, DEFAULT_PRESET, shared))
     simple = build(simple_type, task, card.seed, trained.model.device).eval()
-    figures = task.measure(simple.scorer(catalogue), catalogue, trained.questions["test"])
-    card = card.model_copy(update={"baselines": {task_type.baseline: figures}})
+    metrics = task.measure(simple.scorer(catalogue), trained.questions["test"])
+    card = card.model_copy(update={"baselines": {task_type.baseline: metrics}})
     return TrainedModel(card, trained.model, catalogue, trained.questions)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fashion_models.evaluation.metrics import recall
-from fashion_models.evaluation.ranking import make_quiz, quiz_figure, take_quiz, widened
+from fashion_models.evaluation.ranking import mean_metric, paired_difference, score_answers, widened
 from fashion_models.recommending.query import Query
 from fashion_models.recommending.rules import WEARABLE, eligible, missing_slots
 from fashion_models.training.trained import TrainedModel
@@ -53,14 +53,16 @@ def list_cases(models: Models, rng: np.random.Generator) -> dict[str, Any]:
     blanks = lists = None
     if of_outfits:
         owner = _first(of_outfits)
-        quiz = _quiz(owner, rng)
-        blanks = _examined(of_outfits, owner, quiz, 1, rng)
+        ranking = _ranking(owner, rng)
+        blanks = _ranking_cases(of_outfits, owner, ranking, 1, rng)
     if of_pairs := [model for label, model in models.items() if label not in of_outfits]:
         owner = of_pairs[0]
         able = {a: m for a, m in models.items() if m.model.pieces in (None, owner.model.pieces)}
-        lists = _examined(able, owner, _quiz(owner, rng), K, rng)
+        lists = _ranking_cases(able, owner, _ranking(owner, rng), K, rng)
     elif blanks:
-        lists = _examined(of_outfits, owner, widened(quiz, owner.catalogue.items, LIST_LENGTH, rng), K, rng)
+        lists = _ranking_cases(
+            of_outfits, owner, widened(ranking, owner.catalogue.items, LIST_LENGTH, rng), K, rng
+        )
     return {"blanks": blanks, "lists": lists and {**lists, "of_pairs": bool(of_pairs)}}
 
 
@@ -69,11 +71,7 @@ def outfit_cases(models: Models, rng: np.random.Generator) -> dict[str, Any] | N
     if not (able := _of_outfits(models)):
         return None
     owner = _first(able)
-    asked = owner.questions["test"].filter(kind="swapped")
-    twins = pl.DataFrame(
-        {name: asked.filter(label=label)["items"] for name, label in (("real", 1), ("swapped", 0))}
-    )
-    twins = _sample(_known(twins, twins.columns, owner), rng)
+    twins = _sample(_known(owner.task.swaps(owner.questions["test"]), ["real", "swapped"], owner), rng)
     if twins.is_empty():
         return None
     real, swapped = (owner.score(twins[name].to_list())["score"].to_numpy() for name in twins.columns)
@@ -103,24 +101,25 @@ def _explained(ids: list[str], models: Models) -> dict[str, Any]:
     }
 
 
-def _examined(
-    models: Models, owner: TrainedModel, quiz: pl.DataFrame, k: int, rng: np.random.Generator
+def _ranking_cases(
+    models: Models, owner: TrainedModel, ranking: pl.DataFrame, k: int, rng: np.random.Generator
 ) -> dict[str, Any] | None:
     """A success has the right answer among the owner's best k. No user or time leaves here."""
-    if quiz.is_empty():
+    if ranking.is_empty():
         return None
-    scores = {label: take_quiz(model, quiz) for label, model in models.items()}
+    scores = {label: score_answers(model.scorer, model.catalogue, ranking) for label, model in models.items()}
     judge = next(label for label, model in models.items() if model is owner)
     own = scores[judge]
-    figure, successes = partial(quiz_figure, quiz, metric=partial(recall, k=k)), recall(own, k) == 1
-    lengths, cases = quiz["answers"].list.len().to_numpy(), []
+    metric = partial(recall, k=k)
+    successes = metric(own) == 1
+    lengths, cases = ranking["answers"].list.len().to_numpy(), []
     for line in _picked(successes, lengths >= np.median(lengths), rng):  # a short list is an easy success
-        answers = quiz["answers"][line].to_list()
+        answers = ranking["answers"][line].to_list()
         ranked = {label: _ranked(answers, table[line]) for label, table in scores.items()}
         cases.append(
             {
                 "success": successes[line],
-                "given": quiz["given"][line].to_list(),
+                "given": ranking["given"][line].to_list(),
                 "right": answers[0],
                 "ranked": ranked,
             }
@@ -129,9 +128,8 @@ def _examined(
         "judge": judge,
         "cases": cases,
         "length": lengths.max(),
-        "figures": {label: figure(table) for label, table in scores.items()},
-        "chance": figure(own * 0).value,
-        "lead": figure(*scores.values()) if len(scores) > 1 else None,
+        "recalls": {label: mean_metric(ranking, metric, table) for label, table in scores.items()},
+        "lead": paired_difference(ranking, metric, *scores.values()) if len(scores) > 1 else None,
         "may_have_seen": [label for label, model in models.items() if _may_have_seen(model, owner)],
     }
 
@@ -158,8 +156,8 @@ def _picked(successes: np.ndarray, allowed: np.ndarray, rng: np.random.Generator
     return np.concatenate(drawn).tolist()
 
 
-def _quiz(model: TrainedModel, rng: np.random.Generator) -> pl.DataFrame:
-    return _sample(_known(make_quiz(model.questions["test"]), ["given", "answers"], model), rng)
+def _ranking(model: TrainedModel, rng: np.random.Generator) -> pl.DataFrame:
+    return _sample(_known(model.task.ranking(model.questions["test"]), ["given", "answers"], model), rng)
 
 
 def _known(frame: pl.DataFrame, columns: Sequence[str], model: TrainedModel) -> pl.DataFrame:

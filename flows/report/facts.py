@@ -20,7 +20,7 @@ IN_SLOT_ORDER = pl.col("slot").cast(pl.Enum(SLOTS))
 
 
 def scoreboard(models: Mapping[str, TrainedModel]) -> list[dict[str, Any]]:
-    """One board for each set of questions, with its models and their yardstick."""
+    """One board for each set of questions, with its models and their baseline."""
     boards: list[dict[str, Any]] = []
     for label, model in models.items():
         questions, card = model.questions["test"], model.card
@@ -45,12 +45,10 @@ def scoreboard(models: Mapping[str, TrainedModel]) -> list[dict[str, Any]]:
 
 
 def coverage(model: TrainedModel, rng: np.random.Generator) -> dict[str, Any]:
-    measured, pieces = measure_coverage(model, K, rng), model.model.pieces
+    measured = measure_coverage(model, K, rng)
     offered, lists = measured.offered, measured.lists
     repeated = offered.with_columns(share=pl.col("shown") / pl.col("slot").replace_strict(lists, default=1))
-    learned = model.model.facts.get("edges", {})
-    sides = zip(("top_price", "bottom_price"), pieces or ((), ()), strict=True)
-    edges = {slot: learned.get(name) for name, slots in sides for slot in slots}
+    edges = model.model.price_edges()
     priced = offered.drop_nulls("price").sort(IN_SLOT_ORDER)["slot"].unique(maintain_order=True)
     return {
         "is_sample": measured.is_sample,
@@ -59,7 +57,7 @@ def coverage(model: TrainedModel, rng: np.random.Generator) -> dict[str, Any]:
         "repeated": repeated.sort("share", "item_id", descending=[True, False])
         .select("item_id", "share")[:REPEATED]
         .rows(),
-        "has_own_bins": bool(learned),
+        "has_own_bins": bool(edges),
         "prices": {slot: measured.by_price(slot, edges.get(slot)).to_dicts() for slot in priced},
     }
 

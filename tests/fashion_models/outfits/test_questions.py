@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fashion_models.catalogue import Catalogue
 from fashion_models.outfits.model import OutfitSettings
-from fashion_models.outfits.questions import SCHEMA, measure
+from fashion_models.outfits.questions import SCHEMA
 from fashion_models.outfits.sampling import Replacements
 from fashion_models.outfits.task import OutfitTask
 
@@ -52,7 +52,7 @@ def test_the_right_answer_counts_wherever_it_is_listed(task, labels):
     questions = pl.DataFrame(rows, SCHEMA, orient="row")
 
     def accuracy(scorer):
-        return measure(scorer, task.catalogue, questions)["fitb"].value
+        return task.measure(scorer, questions)["fitb"].value
 
     assert accuracy(lambda queries: np.zeros(len(queries.items))) == 0.25
     assert accuracy(lambda queries: (queries.items == 0).any(1)) == 1

@@ -127,7 +127,7 @@ def test_wrong_bottoms_had_sold_or_arrived_before(fixed, tmp_path, monkeypatch):
 
     def draw(recent_share):
         rng = np.random.default_rng(0)
-        return negatives.draw_wrong(
+        return negatives.training_negatives(
             events, "bottom", np.arange(len(pairs)), right, times, 30, recent_share, rng
         )
 

@@ -129,5 +129,5 @@ def test_settings_that_cannot_work_are_named(shop, changes, message):
 def test_figures_do_not_depend_on_how_many_lists_are_scored_at_once(shop, monkeypatch):
     trained = train("recent-sales", shop.snapshot())
     assert len(trained.questions["test"]) > 7
-    monkeypatch.setattr("fashion_models.pairs.questions.LISTS_AT_ONCE", 7)
+    monkeypatch.setattr("fashion_models.evaluation.ranking.LISTS_AT_ONCE", 7)
     assert trained.evaluate() == trained.card.metrics["test"]

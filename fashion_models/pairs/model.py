@@ -1,0 +1,22 @@
+"""The base of pair models, learned or not."""
+
+from fashion_features.price.pieces import Pieces
+from fashion_models.catalogue import Catalogue
+from fashion_models.model import Facts, Model
+from fashion_models.pairs.events import Events, events_of
+from fashion_models.pairs.task import PairTask
+
+
+class PairModel(Model):
+    task_type = PairTask
+
+    @property
+    def pieces(self) -> Pieces:
+        return self.settings.pieces
+
+    @classmethod
+    def learn_facts(cls, task: PairTask) -> Facts:
+        return {"split": task.split, "protocol": task.settings.protocol}
+
+    def events(self, catalogue: Catalogue) -> Events:
+        return events_of(catalogue, self.facts["split"], self.pieces, self.facts.get("protocol"))
