@@ -75,6 +75,10 @@ class Catalogue:
         padded[np.arange(padded.shape[1]) < lengths[:, None]] = self.rows(outfits.explode().drop_nulls())
         return padded
 
+    def having(self, modality: Modality, rows: np.ndarray) -> np.ndarray:
+        """Those of `rows` that have a photo, or a text."""
+        return rows[self.items[f"has_{modality}"].to_numpy()[rows]]
+
     def vectors(self, modality: Modality, rows: np.ndarray) -> np.ndarray:
         """Zeros for an item that lacks the photo or text."""
         if modality not in self._readers:

@@ -29,7 +29,7 @@ class Settings(Record):
     image: str | None = None  # an encoder's name; left out, the store's first; "none" for no photos
     text: str | None = None
     epochs: int = Field(default=30, ge=1)  # at most
-    patience: int = Field(default=5, ge=1)  # epochs without a better validation figure before training stops
+    patience: int = Field(default=5, ge=1)  # epochs without a better validation metric before training stops
     batch_size: int = Field(default=256, ge=1)
     learning_rate: float = Field(default=1e-3, gt=0)
     halve_every: int | None = Field(default=None, ge=1)  # epochs between halvings of the learning rate
@@ -46,8 +46,8 @@ class Settings(Record):
 class Task(ABC):
     """One split of a store as a family of models learns from it and is evaluated on it."""
 
-    goal: ClassVar[tuple[str, ...]]  # early stopping follows the mean of these validation figures
-    baseline: ClassVar[str]  # the simple model whose figures are printed beside a trained one's
+    goal: ClassVar[tuple[str, ...]]  # early stopping follows the mean of these validation metrics
+    baseline: ClassVar[str]  # the simple model whose metrics are printed beside a trained one's
 
     def __init__(self, catalogue: Catalogue, split: str, settings: Any, refit: bool = False) -> None:
         """With `refit`, the validation and test parts are training data too."""

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from fashion_features.price.statistics import PIECES, item_prices
-from fashion_features.price.timeline import UNKNOWN, History, codes, distinct, joint, moments
+from fashion_features.price.timeline import TimeSeries, moments
+from fashion_features.vocabulary import UNKNOWN, codes, distinct, joint
 
 _SPREAD = ("mean", "std")
 _OF_ITEM = (
@@ -39,7 +40,7 @@ class PriceFeatures:
             _spreads(tables["user_prices"].filter(piece=piece), "user_id", self.users) for piece in PIECES
         ]
         keys = joint(codes(own["user_id"], self.users), codes(own["brand"], brands), len(brands))
-        self._by_user_and_brand = History(keys, moments(own["time"]), own.select(_SPREAD).to_numpy())
+        self._by_user_and_brand = TimeSeries(keys, moments(own["time"]), own.select(_SPREAD).to_numpy())
 
     def of_user(self, users: np.ndarray, times: np.ndarray) -> np.ndarray:
         """(..., piece, 2): the mean and deviation of the user's recent tops, bottoms and both together."""
@@ -68,5 +69,5 @@ class PriceFeatures:
         ]
 
 
-def _spreads(table: pl.DataFrame, key: str, vocabulary: pl.Series) -> History:
-    return History(codes(table[key], vocabulary), moments(table["time"]), table.select(_SPREAD).to_numpy())
+def _spreads(table: pl.DataFrame, key: str, vocabulary: pl.Series) -> TimeSeries:
+    return TimeSeries(codes(table[key], vocabulary), moments(table["time"]), table.select(_SPREAD).to_numpy())

@@ -10,19 +10,20 @@ import numpy as np
 import polars as pl
 
 from fashion_features.price.pieces import Pieces
-from fashion_features.price.timeline import History, codes, moments
+from fashion_features.price.timeline import TimeSeries, moments
+from fashion_features.vocabulary import codes
 
 RECENT_OUTFITS = 10
 PIECES = ("top", "bottom", "combo")
 _UNIT, _HIGHEST_PRICE = 1000, 1e12
 
 
-def item_prices(items: pl.DataFrame, changes: pl.DataFrame) -> History:
+def item_prices(items: pl.DataFrame, changes: pl.DataFrame) -> TimeSeries:
     """The catalogue price by row of `items`. An item's first price counts from the beginning."""
     first = pl.col("time") == pl.col("time").min().over("row")
     dated = changes.select("time", "price", row=codes(changes["item_id"], items["item_id"]))
     times = np.where(dated.select(first).to_series(), np.iinfo(np.int64).min, moments(dated["time"]))
-    return History(dated["row"].to_numpy(), times, dated["price"].to_numpy())
+    return TimeSeries(dated["row"].to_numpy(), times, dated["price"].to_numpy())
 
 
 def group_prices(items: pl.DataFrame, changes: pl.DataFrame, group: str) -> pl.DataFrame:

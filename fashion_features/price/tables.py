@@ -8,8 +8,9 @@ from fashion_features.price.bins import bin_edges
 from fashion_features.price.features import PriceFeatures
 from fashion_features.price.pieces import Pieces, outfit_pairs
 from fashion_features.price.statistics import group_prices, user_statistics
-from fashion_features.price.timeline import codes, moments
+from fashion_features.price.timeline import moments
 from fashion_features.price.undated import training_first
+from fashion_features.vocabulary import codes
 from storage.schemas import TABLES, conform, from_rows
 
 

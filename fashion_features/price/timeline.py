@@ -3,29 +3,11 @@
 import numpy as np
 import polars as pl
 
-UNKNOWN = -1
-
-
-def codes(values: pl.Series, vocabulary: pl.Series) -> np.ndarray:
-    """The place of each value in a vocabulary of distinct values; UNKNOWN if it is null or absent."""
-    places = vocabulary.cast(pl.String).to_frame("value").with_row_index("code")
-    found = (
-        values.cast(pl.String).to_frame("value").join(places, on="value", how="left", maintain_order="left")
-    )
-    return found["code"].cast(pl.Int64).fill_null(UNKNOWN).to_numpy(writable=True)
-
-
-def distinct(values: pl.Series) -> pl.Series:
-    return values.drop_nulls().unique().sort()
+from fashion_features.vocabulary import UNKNOWN
 
 
 def moments(times: pl.Series) -> np.ndarray:
     return times.dt.epoch("us").to_numpy(writable=True)
-
-
-def joint(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
-    """One key for a pair of codes, the second of which is below `size`."""
-    return np.where((first == UNKNOWN) | (second == UNKNOWN), UNKNOWN, first * size + second)
 
 
 class Timeline:
@@ -60,7 +42,7 @@ class Timeline:
         return np.where(stop > start, stop - 1, UNKNOWN)
 
 
-class History:
+class TimeSeries:
     """Values that change over time: a key's last row before a moment, NaN if it has none."""
 
     def __init__(self, keys: np.ndarray, times: np.ndarray, values: np.ndarray) -> None:

@@ -48,20 +48,18 @@ def split_outfits(outfits: pl.DataFrame, config: SplitConfig) -> tuple[pl.DataFr
 
     part: pl.Expr | pl.Series
     if borders := _borders(free["time"].drop_nulls(), config):
-        part = _part_by(pl.col("time"), *borders)  # an outfit without a date trains
+        part = part_by(pl.col("time"), *borders)  # an outfit without a date trains
         splits.append(
             {"split": DEFAULT_SPLIT, "method": "time", "valid_from": borders[0], "test_from": borders[1]}
         )
     else:
-        part = _part_by(
-            pl.lit(_draws(free["items"], config.seed)), 1 - 2 * HELD_OUT_SHARE, 1 - HELD_OUT_SHARE
-        )
+        part = part_by(pl.lit(_draws(free["items"], config.seed)), 1 - 2 * HELD_OUT_SHARE, 1 - HELD_OUT_SHARE)
         splits.append({"split": DEFAULT_SPLIT, "method": "outfit"})
     free = free.with_columns(split=pl.lit(DEFAULT_SPLIT), part=part)
     return pl.concat([given, free]), from_rows("splits", splits)
 
 
-def _part_by(value: pl.Expr, valid_from: float | datetime, test_from: float | datetime) -> pl.Expr:
+def part_by(value: pl.Expr, valid_from: float | datetime, test_from: float | datetime) -> pl.Expr:
     held_out = (
         pl.when(value >= test_from).then(pl.lit("test")).when(value >= valid_from).then(pl.lit("valid"))
     )

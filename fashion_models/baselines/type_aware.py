@@ -19,9 +19,7 @@ class TypeAwareSettings(OutfitSettings):
     margin: float = Field(default=0.3, ge=0)
     mask_weight: float = Field(default=5e-4, ge=0)
     feature_weight: float = Field(default=5e-4, ge=0)
-    alignment_weight: float = Field(
-        default=5e-3, ge=0
-    )  # a photo lies nearer its own text than other photos do
+    alignment_weight: float = Field(default=5e-3, ge=0)  # a text lies nearest its own photo
     similarity_weight: float = Field(default=5e-5, ge=0)  # items of one category lie near each other
 
 
@@ -50,11 +48,13 @@ class TypeAware(MaskedModel, PairwiseModel):
     def loss(self, batch: Batch) -> Tensor:
         settings, items = self.settings, self.standardised(batch.items)
         codes = Codes(self.embed(items), items.category, items.identity)
-        (_, left, right), (_, wrong_left, wrong_right) = (
+        (_, left, right), (_, negative_left, negative_right) = (
             outfit_pairs(batch.outfits),
             outfit_pairs(batch.negatives),
         )
-        triplet = [torch.cat(sides) for sides in ((left, right), (right, left), (wrong_right, wrong_left))]
+        triplet = [
+            torch.cat(sides) for sides in ((left, right), (right, left), (negative_right, negative_left))
+        ]
         anchor, close, far = map(codes.take, triplet)
         loss = relu(settings.margin - self.pair_scores(anchor, close) + self.pair_scores(anchor, far)).mean()
         loss = loss + settings.mask_weight * relu(self.masks.table()).sum(1).mean()

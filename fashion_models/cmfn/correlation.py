@@ -26,40 +26,44 @@ class Correlation(nn.Module):
         self.gain = nn.Parameter(torch.tensor(gain))  # w9
         self.bias = nn.Parameter(torch.tensor(0.0))
 
-    def views(self, vectors: Tensor, category: Tensor, partner: Tensor) -> Tensor:
-        fused, scales = (vectors * self.masks(category, partner)).split(self.parts, -2)
-        centred = fused - fused.mean(
-            -1, keepdim=True
-        )  # equation 15: Pearson's r is the cosine of centred vectors
-        return normalize(torch.cat([centred, relu(scales)], -2), dim=-1)  # equations 16 and 17
-
     def forward(self, left: Codes, right: Codes) -> Tensor:
-        """Equation 18 before its sigmoid, for each row's pair."""
-        products = self.views(left.vectors, left.category, right.category)
-        products = products * self.views(right.vectors, right.category, left.category)
-        return self.gain * (products.sum(-1) @ self.weights) + self.bias
+        """Each row's pair."""
+        own = self._views(left.vectors, left.category, right.category)
+        other = self._views(right.vectors, right.category, left.category)
+        return self._scores(own[:, None], other[:, None]).flatten()
 
     def grid(self, left: Codes, right: Codes) -> Tensor:
-        """The same for each of `left` with each of `right`, in one matrix product a pair of categories."""
-        scores = left.vectors.new_empty(len(left.vectors), len(right.vectors))
-        for first, second in product(left.category.unique()[:, None], right.category.unique()[:, None]):
-            lines, columns = (left.category == first).nonzero(), (right.category == second).nonzero()
-            own = self.views(left.vectors[lines[:, 0]], first, second) * (self.gain * self.weights[:, None])
-            others = self.views(right.vectors[columns[:, 0]], second, first)
-            scores[lines, columns.T] = own.flatten(1) @ others.flatten(1).T
-        return scores + self.bias
+        """Each of `left` with each of `right`, in one block for each pair of categories."""
+        if not (len(left.vectors) and len(right.vectors)):
+            return left.vectors.new_empty(len(left.vectors), len(right.vectors))
+        own = self._views_by_category(left, right)
+        others = own if right is left else self._views_by_category(right, left)
+        rows: list[list[Tensor]] = [[] for _ in own]
+        for a, b in product(range(len(own)), range(len(others))):
+            is_mirrored = right is left and b < a  # which halves the cost of a training step's grid
+            rows[a].append(rows[b][a].T if is_mirrored else self._scores(own[a][b], others[b][a]))
+        scores = torch.cat([torch.cat(row, 1) for row in rows])
+        return _unsorted(_unsorted(scores, 0, left.category), 1, right.category)
 
-    def all_pairs(self, codes: Codes) -> Tensor:
-        """The same for every two of `codes`, which are sorted by category, in a few matrix products."""
-        present, counts = codes.category.unique_consecutive(return_counts=True)
-        blocks = codes.vectors.split(counts.tolist())
-        views = [
-            self.views(block, own[None, None], present[:, None])
-            for block, own in zip(blocks, present, strict=True)
-        ]
-        plain = [view.flatten(2).unbind() for view in views]
-        weighted = [(view * (self.gain * self.weights[:, None])).flatten(2).unbind() for view in views]
-        numbers = range(len(present))
-        upper = {(a, b): weighted[a][b] @ plain[b][a].T for a in numbers for b in numbers if a <= b}
-        rows = [torch.cat([upper[a, b] if a <= b else upper[b, a].T for b in numbers], 1) for a in numbers]
-        return torch.cat(rows) + self.bias
+    def _scores(self, own: Tensor, others: Tensor) -> Tensor:
+        """Equation 18 before its sigmoid: from n and m views, each (parts, d), to (n, m)."""
+        return (own * (self.gain * self.weights[:, None])).flatten(-2) @ others.flatten(-2).mT + self.bias
+
+    def _views(self, vectors: Tensor, category: Tensor, partner: Tensor) -> Tensor:
+        fused, scales = (vectors * self.masks(category, partner)).split(self.parts, -2)
+        centred = fused - fused.mean(-1, keepdim=True)  # equation 15: Pearson's r is their cosine
+        return normalize(torch.cat([centred, relu(scales)], -2), dim=-1)  # equations 16 and 17
+
+    def _views_by_category(self, codes: Codes, partners: Codes) -> list[tuple[Tensor, ...]]:
+        """By the items' own category, and then by their partners'."""
+        present, counts = codes.category.unique(return_counts=True)
+        blocks = codes.vectors.index_select(0, codes.category.argsort(stable=True)).split(counts.tolist())
+        viewers = partners.category.unique()[:, None]
+        return [self._views(block, own, viewers).unbind() for block, own in zip(blocks, present, strict=True)]
+
+
+def _unsorted(scores: Tensor, axis: int, category: Tensor) -> Tensor:
+    """From the order of the categories back to that of the items."""
+    if (category.diff() >= 0).all():
+        return scores
+    return scores.index_select(axis, category.argsort(stable=True).argsort())

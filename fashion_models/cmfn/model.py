@@ -98,7 +98,7 @@ class CMFN(MaskedModel, PairwiseModel):
 
     def _listwise_loss(self, codes: Codes, outfits: Tensor) -> Tensor:
         """Its first term never sees the memory, so the features must also do without: new items have none."""
-        pairs = self.correlation.all_pairs(codes)
+        pairs = self.correlation.grid(codes, codes)
         loss = partner_loss(PAIR_SHARPNESS * pairs, outfits, codes.category)
         if not self.memory:
             return loss + listwise_loss(pairs, outfits, codes.category)

@@ -1,4 +1,4 @@
-"""Figures with 95% intervals, as pure functions on arrays. Ties always share the credit."""
+"""Metrics with 95% intervals, as pure functions on arrays. Ties always share the credit."""
 
 from collections.abc import Sequence
 from math import hypot, sqrt
@@ -59,12 +59,12 @@ def ndcg(scores: np.ndarray, k: int) -> np.ndarray:
     return _expected_gain(scores, 1 / np.log2(np.arange(k) + 2))
 
 
-def over_seeds(figures: Sequence[Estimate]) -> Estimate:
+def over_seeds(estimates: Sequence[Estimate]) -> Estimate:
     """The mean of runs on the same questions. Its interval covers the choice of questions and of seeds."""
-    values = np.array([figure.value for figure in figures])
-    by_questions = float(np.mean([figure.margin for figure in figures]))
-    by_seeds = mean_estimate(values).margin if len(figures) > 1 else 0.0
-    return figures[0].model_copy(
+    values = np.array([estimate.value for estimate in estimates])
+    by_questions = float(np.mean([estimate.margin for estimate in estimates]))
+    by_seeds = mean_estimate(values).margin if len(estimates) > 1 else 0.0
+    return estimates[0].model_copy(
         update={"value": float(values.mean()), "margin": hypot(by_questions, by_seeds)}
     )
 
@@ -75,10 +75,10 @@ def _share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def _standing(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    right, wrong = scores[:, :1], scores[:, 1:]
+    right, negatives = scores[:, :1], scores[:, 1:]
     if np.isnan(right).any():
         raise ValueError("a right answer has no score")
-    return (wrong > right).sum(1), (wrong == right).sum(1), (~np.isnan(scores)).sum(1)
+    return (negatives > right).sum(1), (negatives == right).sum(1), (~np.isnan(scores)).sum(1)
 
 
 def _expected_gain(scores: np.ndarray, gains: np.ndarray) -> np.ndarray:

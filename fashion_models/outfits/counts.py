@@ -5,14 +5,14 @@ import polars as pl
 import torch
 from torch import Tensor, nn
 
+from fashion_features.vocabulary import distinct, embedding_rows
 from fashion_models.model import Facts
 from fashion_models.outfits.task import OutfitTask
-from fashion_models.vocabulary import learn_vocabulary, look_up
 
 
 def learn_counts(task: OutfitTask) -> Facts:
     """The training items, and the size of their table of pairs."""
-    items = learn_vocabulary(task.training_entries["item_id"])
+    items = distinct(task.training_entries["item_id"]).to_list()
     return {"items": items, "item_pairs": len(_count_pairs(task, items))}
 
 
@@ -32,7 +32,7 @@ class Counts(nn.Module):
 
     def fit(self, task: OutfitTask) -> None:
         identities, pairs = (
-            look_up(task.training_entries["item_id"], self._items),
+            embedding_rows(task.training_entries["item_id"], self._items),
             _count_pairs(task, self._items),
         )
         self.of_items.copy_(torch.tensor(np.bincount(identities)))
@@ -56,7 +56,9 @@ class Counts(nn.Module):
 
 
 def _count_pairs(task: OutfitTask, items: list[str]) -> pl.DataFrame:
-    entries = task.training_entries.select("outfit", left=look_up(task.training_entries["item_id"], items))
+    entries = task.training_entries.select(
+        "outfit", left=embedding_rows(task.training_entries["item_id"], items)
+    )
     pairs = entries.join(entries.rename({"left": "right"}), on="outfit").filter(
         pl.col("left") < pl.col("right")
     )

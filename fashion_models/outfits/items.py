@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import dropout
 
+from fashion_features.vocabulary import embedding_rows
 from fashion_models.catalogue import Catalogue
 from fashion_models.model import Facts
-from fashion_models.vocabulary import look_up
+from fashion_models.standardiser import Standardiser
 from storage.manifest import Modality
 
 SAMPLE = 20_000  # items from which a mean and a deviation are taken
@@ -19,7 +20,7 @@ WINDOWS = 1 << 15
 
 @dataclass(frozen=True)
 class Items:
-    """One row an item. Numbers are those of `fashion_models.vocabulary`: 0 for what training never saw."""
+    """One row an item. Numbers are rows of embedding tables: 0 for what training never saw."""
 
     image: Tensor  # zeros where there is none
     text: Tensor
@@ -45,8 +46,8 @@ class ItemReader:
         self.catalogue = catalogue
         self.device = device
         items = catalogue.items
-        self.category = look_up(items["coarse_category"], facts["categories"])
-        self._identity = look_up(items["item_id"], facts["items"])
+        self.category = embedding_rows(items["coarse_category"], facts["categories"])
+        self._identity = embedding_rows(items["item_id"], facts["items"])
         self._has_image = items["has_image"].to_numpy() & ("image" in catalogue.encoders)
         self._has_text = items["has_text"].to_numpy() & ("text" in catalogue.encoders)
 
@@ -65,34 +66,19 @@ class ItemReader:
         return Items(image, text, has_image, has_text, *numbers)
 
 
-class Standardiser(nn.Module):
-    """Gives each feature mean 0 and about deviation 1 over the training items. Dropout follows."""
-
-    mean: Tensor
-    gain: Tensor
-
-    def __init__(self, width: int, dropout: float) -> None:
-        super().__init__()
-        self.dropout = dropout
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("gain", torch.ones(width))
-
-    def fit(self, catalogue: Catalogue, modality: Modality, rows: np.ndarray) -> None:
-        rows = rows[catalogue.items[f"has_{modality}"].to_numpy()[rows]]
-        if len(rows) < 2 or modality not in catalogue.encoders:
-            return
+def fit_standardiser(
+    standardiser: Standardiser, catalogue: Catalogue, modality: Modality, rows: np.ndarray
+) -> None:
+    rows = catalogue.having(modality, rows)
+    if len(rows) >= 2 and modality in catalogue.encoders:
         vectors = torch.from_numpy(catalogue.vectors(modality, rows[:: len(rows) // SAMPLE + 1]))
-        deviations = vectors.std(0).split(list(catalogue.scales(modality)))
+        spreads = vectors.std(0).split(list(catalogue.scales(modality)))
         # A feature that hardly varies in training must not be blown up: a new item may well have it.
-        floored = torch.cat([deviation + 0.2 * deviation.mean() + 1e-8 for deviation in deviations])
-        self.mean.copy_(vectors.mean(0))
-        self.gain.copy_(1 / floored)
+        standardiser.set(vectors.mean(0), torch.cat([part + 0.2 * part.mean() + 1e-8 for part in spreads]))
 
-    def forward(self, vectors: Tensor, present: Tensor) -> Tensor:
-        standard = torch.addcmul(-self.mean * self.gain, vectors, self.gain).mul_(present[:, None])
-        if not (self.training and self.dropout):
-            return standard
-        # Each row's mask is a window on one long mask: drawing every number would take a third of a step.
-        kept = dropout(standard.new_ones(len(self.mean) + WINDOWS), self.dropout)
-        starts = torch.randint(WINDOWS, (len(standard),), device=standard.device)
-        return standard.mul_(kept.unfold(0, len(self.mean), 1).index_select(0, starts))
+
+def dropout_mask(vectors: Tensor, rate: float) -> Tensor:
+    """Each row's is a window on one long mask: drawing every number would take a third of a step."""
+    count, width = vectors.shape
+    kept = dropout(vectors.new_ones(width + WINDOWS), rate)
+    return kept.unfold(0, width, 1).index_select(0, torch.randint(WINDOWS, (count,), device=vectors.device))

@@ -4,10 +4,10 @@ import polars as pl
 import torch
 from torch import Tensor, nn
 
+from fashion_features.vocabulary import embedding_rows
 from fashion_models.model import Facts
 from fashion_models.outfits.model import OutfitModel
 from fashion_models.outfits.task import OutfitTask
-from fashion_models.vocabulary import look_up
 from storage import UserError
 
 
@@ -43,7 +43,7 @@ class MaskedModel(OutfitModel):
         if "image" not in task.catalogue.encoders:
             raise UserError(f"{cls.__name__} needs an image encoder. List one under [features].")
         facts, entries = super().learn_facts(task), task.training_entries
-        numbered = entries.with_columns(a=look_up(entries["coarse_category"], facts["categories"]))
+        numbered = entries.with_columns(a=embedding_rows(entries["coarse_category"], facts["categories"]))
         counts = numbered.group_by("outfit", "a").len()
         both = counts.join(counts.select("outfit", b="a"), on="outfit")
         held = (pl.col("a") < pl.col("b")) | ((pl.col("a") == pl.col("b")) & (pl.col("len") > 1))

@@ -12,14 +12,15 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from fashion_features.vocabulary import distinct
 from fashion_models.catalogue import Catalogue
 from fashion_models.model import Facts, Model, Settings
-from fashion_models.outfits.items import Codes, ItemReader, Items, Standardiser
+from fashion_models.outfits.items import Codes, ItemReader, Items, dropout_mask, fit_standardiser
 from fashion_models.outfits.sampling import Replacements
 from fashion_models.outfits.scorer import OutfitScorer
 from fashion_models.outfits.task import OutfitTask
 from fashion_models.queries import Scorer
-from fashion_models.vocabulary import learn_vocabulary
+from fashion_models.standardiser import Standardiser
 from storage import UserError
 
 USUAL_STEPS = 10  # in an epoch; a small set gets smaller batches to reach them
@@ -54,8 +55,8 @@ class OutfitModel(Model):
         super().__init__(settings, facts)
         self.image_scales: list[int] = facts["image_scales"]
         self.image_width, self.text_width = sum(self.image_scales), facts["text_width"]
-        self.standard_image = Standardiser(self.image_width, settings.input_dropout)
-        self.standard_text = Standardiser(self.text_width, settings.input_dropout)
+        self.standard_image = Standardiser(self.image_width)
+        self.standard_text = Standardiser(self.text_width)
 
     @abstractmethod
     def embed(self, items: Items) -> Tensor:
@@ -77,7 +78,7 @@ class OutfitModel(Model):
         return {
             "image_scales": list(catalogue.scales("image")),
             "text_width": catalogue.width("text"),
-            "categories": learn_vocabulary(entries["coarse_category"]),
+            "categories": distinct(entries["coarse_category"]).to_list(),
             "items": [],  # a model that knows items by their id lists them here
         }
 
@@ -88,8 +89,8 @@ class OutfitModel(Model):
         self._steps = max(ceil(count / self.settings.batch_size), min(USUAL_STEPS, count // SMALLEST_BATCH))
         if self.needs_vectors and self.settings.standardise:
             rows = np.unique(task.training[task.training >= 0])
-            self.standard_image.fit(task.catalogue, "image", rows)
-            self.standard_text.fit(task.catalogue, "text", rows)
+            fit_standardiser(self.standard_image, task.catalogue, "image", rows)
+            fit_standardiser(self.standard_text, task.catalogue, "text", rows)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Weights decay by the same share in an epoch of any length, so one setting suits every set."""
@@ -98,8 +99,13 @@ class OutfitModel(Model):
         return [{**decaying, "weight_decay": share * self.settings.weight_decay}, flat]
 
     def standardised(self, items: Items) -> Items:
-        image = self.standard_image(items.image, items.has_image)
-        return replace(items, image=image, text=self.standard_text(items.text, items.has_text))
+        """With zeros for what an item lacks, and in training with dropout."""
+        image = self.standard_image(items.image).mul_(items.has_image[:, None])
+        text = self.standard_text(items.text).mul_(items.has_text[:, None])
+        if self.training and self.settings.input_dropout:
+            for vectors in image, text:
+                vectors.mul_(dropout_mask(vectors, self.settings.input_dropout))
+        return replace(items, image=image, text=text)
 
     def encode(self, items: Items) -> Codes:
         return Codes(self.embed(self.standardised(items)), items.category, items.identity)
@@ -133,8 +139,8 @@ class PairwiseModel(OutfitModel):
     def forward(self, codes: Codes, outfits: Tensor) -> Tensor:
         lines, left, right = outfit_pairs(outfits)
         count = len(codes.vectors)  # outfits that differ in one item share most pairs, which are scored once
-        distinct, places = (left * count + right).unique(return_inverse=True)
-        scores = self.pair_scores(codes.take(distinct // count), codes.take(distinct % count))
+        pairs, places = (left * count + right).unique(return_inverse=True)
+        scores = self.pair_scores(codes.take(pairs // count), codes.take(pairs % count))
         return mean_by_line(scores[places], lines, len(outfits))
 
 
@@ -150,6 +156,6 @@ def mean_by_line(values: Tensor, lines: Tensor, count: int) -> Tensor:
     return values.new_zeros(count).index_add(0, lines, values) / lines.bincount(minlength=count)
 
 
-def cross_entropy(real: Tensor, made_up: Tensor) -> Tensor:
+def cross_entropy(real: Tensor, negative: Tensor) -> Tensor:
     """Binary cross-entropy on the logits of as many real outfits as made-up ones."""
-    return (softplus(-real).mean() + softplus(made_up).mean()) / 2
+    return (softplus(-real).mean() + softplus(negative).mean()) / 2

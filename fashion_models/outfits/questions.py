@@ -23,9 +23,11 @@ def draw_questions(kind: str, outfits: np.ndarray, groups: np.ndarray, ids: pl.S
     if kind == "blank":
         return _draw_blanks(outfits, replacements, ids, rng)
     real = outfits[_sample(len(outfits), rng)]
-    wrong = replacements.replace_one(real, rng) if kind == "swapped" else replacements.replace_all(real, rng)
-    differs = (wrong != real).any(1)
-    items = _named(np.concatenate([real[differs], wrong[differs]]), ids)
+    negatives = (
+        replacements.replace_one(real, rng) if kind == "swapped" else replacements.replace_all(real, rng)
+    )
+    differs = (negatives != real).any(1)
+    items = _named(np.concatenate([real[differs], negatives[differs]]), ids)
     labels = np.repeat([1, 0], differs.sum())
     return pl.DataFrame({"items": items, "label": labels}).with_columns(kind=pl.lit(kind), answers=None)
 

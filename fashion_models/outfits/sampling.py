@@ -1,4 +1,4 @@
-"""Wrong items for an outfit. An outfit is a line of catalogue rows, filled up with -1."""
+"""Negative items for an outfit. An outfit is a line of catalogue rows, filled up with -1."""
 
 import numpy as np
 

@@ -11,8 +11,9 @@ from fashion_features.price.features import PriceFeatures
 from fashion_features.price.pieces import Pieces, outfit_pairs
 from fashion_features.price.statistics import PIECES
 from fashion_features.price.tables import price_timelines
-from fashion_features.price.timeline import UNKNOWN, codes, distinct, moments
+from fashion_features.price.timeline import moments
 from fashion_features.price.undated import training_first
+from fashion_features.vocabulary import UNKNOWN, codes, distinct
 from fashion_models.catalogue import Catalogue
 from fashion_models.pairs.protocol_b import by_protocol_b
 from storage.schemas import TIME

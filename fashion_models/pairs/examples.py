@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 from tqdm import tqdm
 
-from fashion_features.price.timeline import codes, distinct, moments
+from fashion_features.price.timeline import moments
+from fashion_features.vocabulary import codes, distinct
 from fashion_models.pairs.events import SIDES
 from fashion_models.pairs.inputs import Described, Inputs
 from fashion_models.pairs.lists import Lists, Side
@@ -17,18 +18,18 @@ _LISTS_AT_ONCE = 1024
 def training_lists(
     inputs: Inputs, pairs: pl.DataFrame, settings: LearnerSettings, rng: np.random.Generator
 ) -> list[Described]:
-    """Each pair among wrong bottoms, and each among wrong tops."""
+    """Each pair among negative bottoms, and each among negative tops."""
     users, times = inputs.events.user_codes(pairs["user_id"], len(pairs)), moments(pairs["time"])
     outfits = codes(pairs["outfit_id"], distinct(pairs["outfit_id"]))
     right = {side: pairs[side].to_numpy() for side in SIDES}
     described = []
     for varied, count in ("bottom", settings.wrong_bottoms), ("top", settings.wrong_tops):
         if count:
-            wrong = training_negatives(
+            negatives = training_negatives(
                 inputs.events, varied, outfits, right[varied], times, count, settings.recent_share, rng
             )
             rows = {
-                side: np.column_stack([right[side], wrong] if side == varied else [right[side]])
+                side: np.column_stack([right[side], negatives] if side == varied else [right[side]])
                 for side in SIDES
             }
             described.append(_describe(inputs, users[:, None], times[:, None], rows, settings.hide, rng))

@@ -9,7 +9,7 @@ import torch
 
 from fashion_features.price.bins import to_bins
 from fashion_features.price.features import FEATURES
-from fashion_features.price.timeline import UNKNOWN
+from fashion_features.vocabulary import UNKNOWN, embedding_rows
 from fashion_models.catalogue import MODALITIES, Catalogue
 from fashion_models.model import Facts
 from fashion_models.pairs.events import SIDES, Events
@@ -17,7 +17,6 @@ from fashion_models.pairs.lists import Lists
 from fashion_models.pairs.pca import PCA
 from fashion_models.pairs.settings import LearnerSettings
 from fashion_models.pairs.signals import SIGNALS, PriceGaps, Signal
-from fashion_models.vocabulary import look_up
 from storage.manifest import Modality
 
 GROUPS = ("user", "top", "bottom", "pair")  # what an input describes
@@ -62,7 +61,7 @@ def bin_names(settings: LearnerSettings, group: str) -> tuple[str, ...]:
 
 
 class Inputs:
-    """One model's view of a catalogue: through its own vocabularies, bin edges and sketches."""
+    """One model's view of a catalogue: through its own vocabularies, bin edges and principal components."""
 
     def __init__(
         self,
@@ -70,14 +69,14 @@ class Inputs:
         events: Events,
         settings: LearnerSettings,
         facts: Facts,
-        sketches: Mapping[str, PCA],
+        pcas: Mapping[str, PCA],
     ) -> None:
         self.catalogue, self.events = catalogue, events
         self._settings, self._edges = settings, facts["edges"]
         self._widths = facts["widths"]
         worn = np.flatnonzero(events.is_side["top"] | events.is_side["bottom"])
-        self._sketches = {kind: sketch.table(catalogue, worn) for kind, sketch in sketches.items()}
-        self._signals = [signal(events, self._sketches) for signal in signal_types(settings)]
+        self._components = {kind: pca.table(catalogue, worn) for kind, pca in pcas.items()}
+        self._signals = [signal(events, self._components) for signal in signal_types(settings)]
         items = _numbered(catalogue.items.select(ITEM_FIELDS), facts["vocabularies"])
         users = _numbered(events.users.to_frame("user_id"), facts["vocabularies"])
         self._ids = {"user": users, "top": items, "bottom": items, "pair": np.zeros((1, 0), np.int64)}
@@ -144,7 +143,7 @@ class Inputs:
 
     def _vectors(self, kind: Modality, rows: np.ndarray, device: torch.device) -> torch.Tensor:
         if self._settings.sketched:
-            return torch.from_numpy(self._sketches[kind].take(rows, axis=0)).to(device)
+            return torch.from_numpy(self._components[kind].take(rows, axis=0)).to(device)
         whole = self.catalogue.tensor(kind, np.maximum(rows, 0), device)
         last_stage = whole[:, whole.shape[1] - self._widths[kind] :]
         last_stage[: int(rows[0] == UNKNOWN)] = 0  # the rows are sorted
@@ -153,7 +152,7 @@ class Inputs:
 
 def _numbered(table: pl.DataFrame, vocabularies: Mapping[str, list[str]]) -> np.ndarray:
     """Each column in its vocabulary's numbers, and a last line of unknowns."""
-    numbers = np.stack([look_up(column, vocabularies[column.name]) for column in table], axis=-1)
+    numbers = np.stack([embedding_rows(column, vocabularies[column.name]) for column in table], axis=-1)
     return np.pad(numbers, ((0, 1), (0, 0)))
 
 

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from fashion_features.price.tables import training_edges
+from fashion_features.vocabulary import distinct
 from fashion_models.catalogue import MODALITIES, Catalogue
 from fashion_models.model import Facts
 from fashion_models.pairs import pca
@@ -34,17 +35,20 @@ from fashion_models.pairs.scoring import score_outfits
 from fashion_models.pairs.settings import LearnerSettings
 from fashion_models.pairs.task import PairTask
 from fashion_models.queries import Scorer
-from fashion_models.vocabulary import learn_vocabulary
+from fashion_models.standardiser import Standardiser
 
 FEWEST_STEPS = 40  # of an epoch: a small shop gets smaller batches
+SAMPLE = 20_000  # lists from which a signal's mean and spread are taken
+LIMIT = 12  # of a signal, in spreads
 
 
 class PairLearner(PairModel):
     """A subclass says how to encode a vector and how to score a block of lists."""
 
     settings: LearnerSettings
-    sketches: Any  # by modality; a ModuleDict can't say what it holds
-    standards: Any  # by group
+    # These two are names of saved weights. A ModuleDict can't say what it holds.
+    sketches: Any  # a PCA by modality
+    standards: Any  # a Standardiser by group
 
     def __init__(self, settings: LearnerSettings, facts: Facts) -> None:
         super().__init__(settings, facts)
@@ -53,7 +57,7 @@ class PairLearner(PairModel):
             {kind: pca.PCA(kind, facts["stored_widths"][kind]) for kind in sketched}
         )
         self.standards = nn.ModuleDict(
-            {group: Standard(count) for group, count in signal_counts(settings).items()}
+            {group: Standardiser(count) for group, count in signal_counts(settings).items()}
         )
         self._inputs: Inputs | None = None
         self._training: list[Described] = []
@@ -76,7 +80,7 @@ class PairLearner(PairModel):
             "stored_widths": {kind: catalogue.width(kind) for kind in MODALITIES},
             "widths": dict.fromkeys(MODALITIES, pca.WIDTH) if settings.sketched else last_stages,
             "vocabularies": {
-                column.name: learn_vocabulary(column, settings.min_count)
+                column.name: distinct(column, settings.min_count).to_list()
                 for column in (pairs["user_id"], *worn)
             },
             "edges": training_edges(task.events.prices, task.training_pairs) if settings.price else {},
@@ -89,7 +93,13 @@ class PairLearner(PairModel):
         rng = np.random.default_rng(torch.initial_seed())
         self._training = training_lists(self.inputs(task.catalogue), task.training, self.settings, rng)
         for group in GROUPS:
-            self.standards[group].fit([described[group, "signals"] for described in self._training])
+            samples = [
+                lists[group, "signals"][:: len(task.training) // SAMPLE + 1] for lists in self._training
+            ]
+            signals = torch.cat([torch.from_numpy(sample).flatten(0, 1) for sample in samples]).float()
+            if signals.numel():
+                spread, mean = torch.std_mean(signals, 0, correction=0)
+                self.standards[group].set(mean, spread)
 
     def price_edges(self) -> dict[str, list[float]]:
         edges, sides = self.facts["edges"], zip(SIDES, self.pieces, strict=True)
@@ -131,31 +141,6 @@ class PairLearner(PairModel):
         for name, (ids, bins, signals) in block.groups.items():
             if self.training:
                 ids = ids * (torch.rand(ids.shape, device=ids.device) >= self.settings.forget)
-            groups[name] = Group(ids, bins, self.standards[name](signals))
+            groups[name] = Group(ids, bins, self.standards[name](signals).clamp(-LIMIT, LIMIT))
         tokens = {key: look_up_rows(encoded[key[1]], places) for key, places in block.places.items()}
         return self.score(groups, tokens)
-
-
-class Standard(nn.Module):
-    """Signals in units of their training spread. One that never varied in training is ignored."""
-
-    mean: torch.Tensor
-    scale: torch.Tensor
-    _SAMPLE, _LIMIT = 20_000, 12
-
-    def __init__(self, count: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(count))
-        self.register_buffer("scale", torch.zeros(count))
-
-    def fit(self, arrays: list[np.ndarray]) -> None:
-        if len(self.mean):
-            samples = [
-                array[:: len(array) // self._SAMPLE + 1].reshape(-1, len(self.mean)) for array in arrays
-            ]
-            spread, mean = torch.std_mean(torch.from_numpy(np.concatenate(samples)).float(), 0, correction=0)
-            self.mean.copy_(mean)
-            self.scale.copy_(torch.where(spread > 1e-6, 1 / spread, 0))
-
-    def forward(self, signals: torch.Tensor) -> torch.Tensor:
-        return ((signals - self.mean) * self.scale).clamp(-self._LIMIT, self._LIMIT)

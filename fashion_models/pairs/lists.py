@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fashion_features.price.timeline import UNKNOWN
+from fashion_features.vocabulary import UNKNOWN
 
 
 class Side(NamedTuple):

@@ -14,8 +14,8 @@ def listwise(blocks: Sequence[torch.Tensor]) -> torch.Tensor:
 def binary_cross_entropy(blocks: Sequence[torch.Tensor]) -> torch.Tensor:
     """The paper's loss. The right pair heads the lists of both sides, and counts once."""
     right = torch.stack([softplus(-scores[:, 0]) for scores in blocks]).mean(0)
-    wrong = torch.cat([softplus(scores[:, 1:]) for scores in blocks], dim=1)
-    return (right + wrong.sum(1)).mean() / (1 + wrong.shape[1])
+    negatives = torch.cat([softplus(scores[:, 1:]) for scores in blocks], dim=1)
+    return (right + negatives.sum(1)).mean() / (1 + negatives.shape[1])
 
 
 def bayesian_ranking(blocks: Sequence[torch.Tensor]) -> torch.Tensor:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from fashion_features.price.sales import day_length
-from fashion_features.price.timeline import joint
+from fashion_features.vocabulary import joint
 from fashion_models.pairs.events import Events
 
 RECENT_DAYS = 3
@@ -31,12 +31,12 @@ def training_negatives(
     lines = np.repeat(np.arange(len(times)), count)
     recent = rng.random(len(lines)) < recent_share
     taken = joint(outfits, right, len(events.items))
-    wrong = np.empty(len(lines), np.int64)
+    negatives = np.empty(len(lines), np.int64)
     todo = np.arange(len(lines))
     for attempt in range(_TRIES):
-        wrong[todo] = pools.draw(lines[todo], recent[todo] & (attempt < _TRIES // 2), rng)
-        todo = todo[np.isin(joint(outfits[lines[todo]], wrong[todo], len(events.items)), taken)]
-    return wrong.reshape(len(times), count)
+        negatives[todo] = pools.draw(lines[todo], recent[todo] & (attempt < _TRIES // 2), rng)
+        todo = todo[np.isin(joint(outfits[lines[todo]], negatives[todo], len(events.items)), taken)]
+    return negatives.reshape(len(times), count)
 
 
 def question_negatives(

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from fashion_features.price.timeline import UNKNOWN, Timeline
+from fashion_features.price.timeline import Timeline
+from fashion_features.vocabulary import UNKNOWN
 from fashion_models.catalogue import Catalogue
 from storage.manifest import Modality
 
@@ -27,7 +28,7 @@ class PCA(nn.Module):
         self.register_buffer("basis", torch.zeros(width, WIDTH))
 
     def fit(self, catalogue: Catalogue, rows: np.ndarray) -> None:
-        rows = self._present(catalogue, rows)
+        rows = catalogue.having(self.modality, rows)
         vectors = torch.from_numpy(catalogue.vectors(self.modality, rows[:: len(rows) // _SAMPLE + 1]))
         if min(vectors.shape) < 2:
             return
@@ -43,19 +44,16 @@ class PCA(nn.Module):
     def table(self, catalogue: Catalogue, rows: np.ndarray) -> np.ndarray:
         """(catalogue + 1, WIDTH), filled in for `rows`. Zeros stand for a photo or text that is lacking."""
         table = np.zeros((len(catalogue) + 1, WIDTH), np.float32)
-        rows = self._present(catalogue, rows)
+        rows = catalogue.having(self.modality, rows)
         for start in range(0, len(rows), _CHUNK):
             chunk = rows[start : start + _CHUNK]
             vectors = torch.from_numpy(catalogue.vectors(self.modality, chunk)).to(self.mean.device)
             table[chunk] = nn.functional.normalize((vectors - self.mean) @ self.basis).cpu().numpy()
         return table
 
-    def _present(self, catalogue: Catalogue, rows: np.ndarray) -> np.ndarray:
-        return rows[catalogue.items[f"has_{self.modality}"].to_numpy()[rows]]
-
 
 class RunningMeans:
-    """The mean sketch of the items in each key's events before a moment."""
+    """The mean components of the items in each key's events before a moment."""
 
     _UNIT = 4096  # sums of whole numbers are exact, so another key's later events change nothing
 
@@ -64,16 +62,14 @@ class RunningMeans:
         keys: np.ndarray,
         times: np.ndarray,
         rows: np.ndarray,
-        sketches: Mapping[str, np.ndarray],
+        components: Mapping[str, np.ndarray],
         prior: int,
     ) -> None:
         self._prior = prior
         self.timeline = Timeline(keys, times)
         self._sums = {}
-        for kind, sketch in sketches.items():
-            sums = np.rint(sketch[np.append(UNKNOWN, rows[self.timeline.order])] * self._UNIT).astype(
-                np.int32
-            )
+        for kind, table in components.items():
+            sums = np.rint(table[np.append(UNKNOWN, rows[self.timeline.order])] * self._UNIT).astype(np.int32)
             self._sums[kind] = np.cumsum(sums, axis=0, out=sums)  # may wrap round; differences hold
 
     def before(self, kind: str, keys: np.ndarray, times: np.ndarray) -> np.ndarray:

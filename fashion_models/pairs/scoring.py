@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from fashion_features.price.timeline import UNKNOWN
+from fashion_features.vocabulary import UNKNOWN
 from fashion_models.pairs.events import SIDES, Events
 from fashion_models.pairs.lists import Lists, Side
 from fashion_models.queries import Queries

@@ -40,9 +40,9 @@ class LearnerSettings(PairSettings):
     forget: float = Field(default=0.1, ge=0, lt=1)  # chance that training reads an id as unknown
 
     loss: Literal["listwise", "bce", "bpr"] = "listwise"
-    wrong_bottoms: int = Field(default=23, ge=1)  # for each training pair
+    wrong_bottoms: int = Field(default=23, ge=1)  # negatives for each training pair
     wrong_tops: int = Field(default=3, ge=0)
-    recent_share: float = Field(default=0.5, ge=0, le=1)  # of the wrong pieces, from what has just sold
+    recent_share: float = Field(default=0.5, ge=0, le=1)  # of the negatives, from what has just sold
     l2: float = Field(default=0.0, ge=0)  # λ of the penalty λ‖Θ‖²
 
     epochs: int = Field(default=20, ge=1)

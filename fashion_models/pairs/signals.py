@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from fashion_features.price.sales import Sales
-from fashion_features.price.timeline import Timeline, joint, moments
+from fashion_features.price.timeline import Timeline, moments
+from fashion_features.vocabulary import joint
 from fashion_models.catalogue import MODALITIES
 from fashion_models.pairs.events import SIDES, Events
 from fashion_models.pairs.lists import Lists, Side
@@ -21,9 +22,9 @@ class Signal:
 
     widths: ClassVar[tuple[int, int, int]]
 
-    def __init__(self, events: Events, sketches: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, events: Events, components: Mapping[str, np.ndarray]) -> None:
         self.events = events
-        self.sketches = sketches
+        self.components = components
 
     def trait(self, name: str, piece: Side) -> np.ndarray:
         return self.events.traits[name][piece.rows_for(name)]
@@ -49,8 +50,8 @@ class RecentSales(Signal):
     WINDOWS: ClassVar = {"item": (1, 3, 7, 30, 365), "product": (3, 30, 365)}
     widths = (0, 12, 0)
 
-    def __init__(self, events: Events, sketches: Mapping[str, np.ndarray]) -> None:
-        super().__init__(events, sketches)
+    def __init__(self, events: Events, components: Mapping[str, np.ndarray]) -> None:
+        super().__init__(events, components)
         self._sales = {
             (side, trait): Sales(events.traits[trait][sold.rows], sold.times)
             for side, sold in events.purchases.items()
@@ -74,8 +75,8 @@ class Likeness(Signal):
 
     def of_pair(self, lists: Lists) -> Columns:
         for kind in MODALITIES:
-            sketch = self.sketches[kind]
-            yield _dot(sketch[getattr(lists.top, kind)], sketch[getattr(lists.bottom, kind)])
+            table = self.components[kind]
+            yield _dot(table[getattr(lists.top, kind)], table[getattr(lists.bottom, kind)])
         for trait in self.TRAITS:
             top, bottom = (self.trait(trait, lists.side(side)) for side in SIDES)
             yield (top == bottom) & (top >= 0)
@@ -86,11 +87,11 @@ class Habits(Signal):
 
     widths = (2, 9, 0)
 
-    def __init__(self, events: Events, sketches: Mapping[str, np.ndarray]) -> None:
-        super().__init__(events, sketches)
+    def __init__(self, events: Events, components: Mapping[str, np.ndarray]) -> None:
+        super().__init__(events, components)
         self._tastes, self._counts = {}, {}
         for side, (users, rows, times) in events.purchases.items():
-            self._tastes[side] = RunningMeans(users, times, rows, sketches, prior=1)
+            self._tastes[side] = RunningMeans(users, times, rows, components, prior=1)
             for trait, values in events.traits.items():
                 self._counts[side, trait] = Timeline(joint(users, values[rows], len(values)), times)
 
@@ -106,7 +107,7 @@ class Habits(Signal):
             )
             yield np.sqrt(same / (bought + 1))
         for kind in MODALITIES:
-            own = self.sketches[kind][getattr(piece, kind)]
+            own = self.components[kind][getattr(piece, kind)]
             for taste in self._tastes.values():
                 yield _dot(own, taste.before(kind, lists.users, lists.times))
 
@@ -124,8 +125,8 @@ class Company(Signal):
     )
     widths = (0, 0, 8)
 
-    def __init__(self, events: Events, sketches: Mapping[str, np.ndarray]) -> None:
-        super().__init__(events, sketches)
+    def __init__(self, events: Events, components: Mapping[str, np.ndarray]) -> None:
+        super().__init__(events, components)
         pairs = events.pairs.filter(events.pairs["happened"] | (events.pairs["part"] == "train"))
         self._times, rows = moments(pairs["time"]), {side: pairs[side].to_numpy() for side in SIDES}
         traits = {
@@ -136,7 +137,7 @@ class Company(Signal):
             (upper, lower): Timeline(self._key(traits["top", upper], traits["bottom", lower]), self._times)
             for upper, lower in self.TRAITS
         }
-        photos = {"image": sketches["image"]}
+        photos = {"image": components["image"]}
         self._partners = {
             side: RunningMeans(traits[side, "product"], self._times, rows[other], photos, prior=20)
             for side, other in permutations(SIDES)
@@ -153,7 +154,7 @@ class Company(Signal):
             yield np.log((seen + prior) / (expected + prior))
         for side, other in permutations(SIDES):  # all that the counts can say of a photo from outside
             usual = self._partners[side].before("image", self.trait("product", lists.side(side)), lists.times)
-            yield _dot(usual, self.sketches["image"][lists.side(other).image])
+            yield _dot(usual, self.components["image"][lists.side(other).image])
 
     def _key(self, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
         return joint(top, bottom, len(self.events.items))

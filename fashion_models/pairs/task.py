@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from scipy.special import log_softmax
 
-from fashion_features.price.timeline import UNKNOWN, moments
+from fashion_features.price.timeline import moments
+from fashion_features.vocabulary import UNKNOWN
 from fashion_models.evaluation.metrics import Metrics, auc, list_auc, mean_estimate, ndcg, recall
 from fashion_models.evaluation.ranking import Metric, mean_metric, score_answers
 from fashion_models.model import Task

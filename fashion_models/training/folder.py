@@ -45,7 +45,7 @@ class Card(Record):
     snapshot: str
     created: datetime
     encoders: tuple[VectorSet, ...]
-    refit: bool = False  # trained again on all parts; the figures and history are from before that
+    refit: bool = False  # trained again on all parts; the metrics and history are from before that
     device: str
     seconds: float
     best_epoch: int

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from fashion_features.refresh.splits import SplitConfig, split_outfits
+from fashion_features.refresh.splits import SplitConfig, part_by, split_outfits
 from fashion_models.catalogue import Catalogue
 from fashion_models.evaluation.metrics import Metrics, list_auc
 from fashion_models.evaluation.ranking import mean_metric, paired_difference, score_answers
@@ -125,10 +125,7 @@ def with_unseen_test(snapshot: Snapshot, split: str, seen: pl.DataFrame) -> Snap
         middle = max(times[len(times) // 2], later[0]) if len(later) else times[0]
         valid_from, test_from = max(splits["valid_from"][0], times[0]), max(splits["test_from"][0], middle)
         splits = splits.with_columns(valid_from=valid_from, test_from=test_from)
-        held_out = (
-            pl.when(time >= test_from).then(pl.lit("test")).when(time >= valid_from).then(pl.lit("valid"))
-        )
-        outfits = outfits.with_columns(part=held_out.otherwise(pl.lit("train")))
+        outfits = outfits.with_columns(part=part_by(time, valid_from, test_from))
     seen_test = (part == "test") & ~is_unseen(seen)
     outfits = outfits.with_columns(part=pl.when(seen_test).then(pl.lit("valid")).otherwise(part))
     return snapshot.with_tables(outfits=outfits, splits=splits, questions=from_rows("questions"))

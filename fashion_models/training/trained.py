@@ -58,7 +58,7 @@ class TrainedModel(Ranker):
         return self.model.task_type(self.catalogue, self.card.split, self.model.settings, self.card.refit)
 
     def evaluate(self, part: str = "test") -> Metrics:
-        """On its own questions. A refitted model has seen those, so it gives its earlier figures."""
+        """On its own questions. A refitted model has seen those, so it gives its earlier metrics."""
         if self.card.refit:
             return self.card.metrics[part]
         return self.task.measure(self.scorer, self.questions[part])

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from fashion_features.price import price_tables
 from fashion_features.price.bins import bin_edges, to_bins
 from fashion_features.price.features import PriceFeatures
-from fashion_features.price.timeline import codes, moments
+from fashion_features.price.timeline import moments
+from fashion_features.vocabulary import codes
 from storage.schemas import BEGINNING, TABLES, from_rows
 
 NAMES = ("items", "item_changes", "purchases", "outfits", "splits")

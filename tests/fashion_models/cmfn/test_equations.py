@@ -33,7 +33,7 @@ def cmfn(shop, preset="default", **changes):
     return build(CMFN, task, 0, torch.device("cpu")), task
 
 
-def test_a_pair_scores_its_masked_pearson_and_cosines_by_every_route():
+def test_a_pair_scores_its_masked_pearson_and_cosines_in_rows_and_in_grids():
     layer = Correlation(PairTable(3, [[1, 1], [1, 2]], torch.ones(3, 16), spread=1.0), fused=True, gain=3.0)
     codes = Codes(torch.randn(7, 3, 16), CATEGORY, torch.zeros(7))
     expected = torch.empty(7, 7)
@@ -46,8 +46,12 @@ def test_a_pair_scores_its_masked_pearson_and_cosines_by_every_route():
             expected[i, j] = layer.gain * (torch.cat([pearson, cosines]) @ layer.weights) + layer.bias
         rows = torch.cartesian_prod(torch.arange(7), torch.arange(7))
         assert_close(layer(codes.take(rows[:, 0]), codes.take(rows[:, 1])).view(7, 7), expected)
-        assert_close(layer.all_pairs(codes), expected)
         assert_close(layer.grid(codes, codes), expected)
+        for chosen in ([6, 1, 4, 0, 2], [5, 3], []):
+            lines, columns = torch.tensor(chosen, dtype=torch.long), torch.randperm(7)[:5]
+            left, right = codes.take(lines), codes.take(columns)
+            assert_close(layer.grid(left, right), expected[lines][:, columns])
+            assert_close(layer.grid(left, left), expected[lines][:, lines])
 
 
 def test_masks_go_by_unordered_pair_and_unseen_pairs_share_one():

@@ -44,12 +44,15 @@ def test_each_scale_hears_of_both_the_finer_and_the_coarser_ones():
     assert gradient[0].abs().sum(1).min() > 0
 
 
-def test_a_mamba_ssm_that_fails_when_called_is_not_used(monkeypatch):
+def test_a_mamba_ssm_is_used_only_if_a_call_of_it_works(monkeypatch):
     def fail(*_):
         raise RuntimeError("no CUDA extension")
 
-    interface = SimpleNamespace(selective_scan_fn=fail)
+    ones, interface = torch.ones, SimpleNamespace(selective_scan_fn=lambda u, *_: u)
+    monkeypatch.setattr(torch, "ones", lambda *shape, device: ones(shape))  # or a lack of a GPU fails first
     monkeypatch.setitem(sys.modules, "mamba_ssm.ops.selective_scan_interface", interface)
+    assert scan.kernel_works.__wrapped__()
+    interface.selective_scan_fn = fail
     assert not scan.kernel_works.__wrapped__()
 
 

@@ -1,0 +1,31 @@
+"""From names to integer codes. A vocabulary is a list of distinct names, and a code is a place in it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+UNKNOWN = -1
+
+
+def distinct(values: pl.Series, min_count: int = 1) -> pl.Series:
+    """The vocabulary of the values that occur often enough, sorted."""
+    counts = values.drop_nulls().alias("value").value_counts()
+    return counts.filter(pl.col("count") >= min_count)["value"].sort().alias(values.name)
+
+
+def codes(values: pl.Series, vocabulary: pl.Series | Sequence[str]) -> np.ndarray:
+    """UNKNOWN for a value that is null or absent."""
+    asked, known = (pl.Series(names).cast(pl.String).to_frame("value") for names in (values, vocabulary))
+    found = asked.join(known.with_row_index("code"), on="value", how="left", maintain_order="left")
+    return found["code"].cast(pl.Int64).fill_null(UNKNOWN).to_numpy(writable=True)
+
+
+def embedding_rows(values: pl.Series, vocabulary: Sequence[str]) -> np.ndarray:
+    """In a table of `len(vocabulary) + 1` rows, whose row 0 is for every unknown value."""
+    return codes(values, vocabulary) + 1
+
+
+def joint(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
+    """One key for a pair of codes, the second of which is below `size`."""
+    return np.where((first == UNKNOWN) | (second == UNKNOWN), UNKNOWN, first * size + second)
