@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from fashion_features.embedding.plugins import Code
-from fashion_features.embedding.weights import Weights
+from fashion_features.embedding.weights import Weights, local_weights
 from storage.files import content_key
 from storage.manifest import Modality
+from storage.paths import new_places
 from storage.records import Record
 
 # Stands for this package's preprocessing and pooling. Raise it if a change to them moves the vectors.
@@ -53,6 +54,15 @@ class Description(Record):
         """The model's folder or file."""
         assert self.weights
         return self.weights.locate()
+
+    def moved_with(self, store: Path) -> Self:
+        """With a local model's new place, if it has moved along with the store."""
+        old = self.weights
+        if old and not old.commit and not Path(old.source).exists():
+            for place in filter(Path.exists, new_places(Path(old.source), store.resolve().parents)):
+                if (weights := local_weights(place)).digest == old.digest:
+                    return self.but(model=str(place), weights=weights)
+        return self
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)

@@ -37,6 +37,19 @@ def test_a_moved_model_keeps_its_vectors_and_a_changed_one_does_not(store, photo
         encode_photo(before, store.root, photos[0])
 
 
+def test_a_query_photo_finds_a_model_that_moved_with_its_store(photos, dinov2, tmp_path):
+    store = Store(tmp_path / "shop" / "store")
+    (vector,) = store.encode(*dino(shutil.copytree(dinov2, tmp_path / "shop" / "dino")), photos[:1])
+    moved = (tmp_path / "shop").rename(tmp_path / "moved")
+    _load.cache_clear()
+    assert encode_photo(store.stored[0], moved / "store", photos[0]) == pytest.approx(vector)
+
+    rewrite_weights(moved / "dino", lambda weights: {name: 2 * value for name, value in weights.items()})
+    _load.cache_clear()
+    with pytest.raises(UserError, match="does not exist"):
+        encode_photo(store.stored[0], moved / "store", photos[0])
+
+
 def test_a_store_keeps_its_hub_commit_until_the_config_names_another(store, photos, monkeypatch):
     store.embed(["resnet18"], photos[:1])
     asked = []
