@@ -13,6 +13,8 @@ from fashion_features.embedding.loader import _load
 from storage import UserError
 from tests.fashion_features.embedding.stores import Store
 
+pytestmark = pytest.mark.slow
+
 
 def dino(folder):
     return [{"name": "dino", "family": "dinov2", "model": str(folder)}]

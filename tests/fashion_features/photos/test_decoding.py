@@ -132,6 +132,7 @@ def test_what_is_no_photo_is_refused(content):
         decode_photo(content)
 
 
+@pytest.mark.slow
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.sampled_from(["JPEG", "PNG", "WEBP", "AVIF", "HEIF"]), st.floats(0, 0.7))
 def test_a_photo_that_is_cut_short_is_refused(kind, share):

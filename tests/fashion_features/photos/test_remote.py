@@ -78,6 +78,7 @@ def test_a_failed_download_keeps_the_photo_we_had(server, survey, answer, path):
     assert "the earlier photo is kept" in cause
 
 
+@pytest.mark.slow
 def test_retry_after_is_honoured(server, survey):
     server.script["/a"] = [(429, {"Retry-After": "1"}, b"")]
     assert survey()[0]["image_key"].to_list() == [content_key(RED)]
@@ -96,6 +97,7 @@ def test_a_silent_host_times_out(server, survey, monkeypatch):
     assert "timed out" in survey()[1]
 
 
+@pytest.mark.slow
 def test_downloads_run_side_by_side_up_to_the_hosts_limit(server, survey):
     server.delay = 0.15
     survey([f"/a?{number}" for number in range(9)], downloads_per_host=3)

@@ -59,6 +59,7 @@ def test_a_long_text_is_cut_and_one_past_the_limit_refused():
     assert refusals(pl.Series(texts)).is_null().to_list() == [True, False]
 
 
+@pytest.mark.slow
 def test_a_refused_text_is_named_and_its_item_stays(tmp_path, monkeypatch):
     monkeypatch.setattr("fashion_features.text.cleaning.MAX_CHARACTERS", 2000)
     shop = drawn_shop(tmp_path, customers=5, baskets=20)
@@ -90,6 +91,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join), max_size=4))
 def test_a_text_does_not_depend_on_the_others_and_can_be_cut_into_words(texts):

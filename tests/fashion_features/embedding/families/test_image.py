@@ -4,10 +4,8 @@ import json
 
 import numpy as np
 import pytest
-import timm
 import torch
 from PIL import ExifTags, Image
-from torchvision import transforms
 
 from fashion_features.embedding import encode_photo
 from fashion_features.embedding.description import Description
@@ -16,6 +14,9 @@ from storage.files import content_key
 from storage.shards import write_shard
 from tests.fashion_features.embedding.stores import Store, cosines, draw_photos, keys_of
 
+pytestmark = pytest.mark.slow
+
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 SWIN = {"embed_dim": 8, "depths": (2, 1, 1, 1), "num_heads": (1, 1, 2, 2)}
 NARROW = {  # by timm model: what makes it small, the side that it is given, and whether it is channels-last
     "swin_tiny_patch4_window7_224": (SWIN, 224, True),
@@ -27,6 +28,8 @@ NARROW = {  # by timm model: what makes it small, the side that it is given, and
 
 
 def narrow_timm(name, folder):
+    import timm
+
     torch.manual_seed(0)
     settings = {**NARROW[name][0], "num_classes": 2}
     model = timm.create_model(name, **settings)
@@ -39,13 +42,17 @@ def released_fingerprint(stored):
     return content_key(json.dumps(identity).encode())[:16]
 
 
-def tensors(photos, side=224, mean=timm.data.IMAGENET_DEFAULT_MEAN, std=timm.data.IMAGENET_DEFAULT_STD):
-    steps = [transforms.Resize((side, side)), transforms.ToTensor(), transforms.Normalize(mean, std)]
+def tensors(photos, side=224, statistics=IMAGENET):
+    from torchvision import transforms
+
+    steps = [transforms.Resize((side, side)), transforms.ToTensor(), transforms.Normalize(*statistics)]
     return torch.stack([transforms.Compose(steps)(Image.open(path).convert("RGB")) for path in photos])
 
 
 @torch.no_grad()
 def timm_stages(name, photos, side=224):
+    import timm
+
     model = timm.create_model(name, pretrained=True).eval()
     stages = model.forward_intermediates(tensors(photos, side), indices=4, intermediates_only=True)
     return torch.cat([stage.mean((2, 3)) for stage in stages], dim=1).numpy()
@@ -103,9 +110,10 @@ def test_dinov2(store, photos, dinov2):
 
 @torch.no_grad()
 def test_clip(store, photos, clip):
+    from timm.data import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
     from transformers import CLIPModel
 
-    pixels = tensors(photos, 96, timm.data.OPENAI_CLIP_MEAN, timm.data.OPENAI_CLIP_STD)
+    pixels = tensors(photos, 96, (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD))
     theirs = CLIPModel.from_pretrained(clip).get_image_features(pixels).pooler_output
     ours = store.encode({"name": "fashion-clip", "model": str(clip)}, photos)
     np.testing.assert_allclose(ours, theirs, atol=1e-4)

@@ -6,10 +6,11 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from gensim.models import KeyedVectors
 
 from storage import UserError
 from tests.fashion_features.embedding.stores import Store
+
+pytestmark = pytest.mark.slow
 
 ENGLISH = ["red", "wide linen trousers", "a soft shirt with long sleeves", "long " * 400]
 JAPANESE = ["綿のワイドパンツです。", "花柄のスカート", "shirts", "綿のパンツ。" * 200]
@@ -59,6 +60,8 @@ def test_clip(store, clip):
 
 
 def test_word2vec_stores_the_mean_of_japanese_and_english_words(store):
+    from gensim.models import KeyedVectors
+
     ours = store.encode("word2vec", ["綿のワイドパンツです。", "Wide linen, wide-leg"])
     words = KeyedVectors.load_word2vec_format(store.root / store.stored[0].assets[0], binary=True)
     np.testing.assert_allclose(ours[0], words[["綿", "の", "ワイド", "パンツ", "です"]].mean(0), atol=1e-7)
@@ -81,6 +84,8 @@ def test_word2vec_after_a_killed_first_run_finds_its_shards(store):
 
 @pytest.mark.parametrize("name", ["words.txt", "words.vec.gz", "words.bin"])
 def test_word2vec_from_a_file(store, tmp_path, name):
+    from gensim.models import KeyedVectors
+
     words = KeyedVectors(2)
     words.add_vectors(["Nike", "red", "パンツ"], np.array([[1, 0], [0, 1], [5, 5]], np.float32))
     words.save_word2vec_format(str(tmp_path / name), binary=name.endswith(".bin"))

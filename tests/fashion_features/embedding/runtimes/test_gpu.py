@@ -47,6 +47,7 @@ def test_half_precision_is_dropped_where_it_changes_the_vectors():
     np.testing.assert_array_equal(GpuRuntime(Scaled(offset=10_000.0), DEVICE)(ROWS), ROWS)
 
 
+@pytest.mark.slow
 def test_decoding_processes_keep_the_order_and_name_bad_photos(tmp_path, monkeypatch):
     monkeypatch.setattr(gpu_photos, "BATCH", 5)
     monkeypatch.setattr(gpu_photos, "CHUNK", 2)
@@ -61,6 +62,7 @@ def test_decoding_processes_keep_the_order_and_name_bad_photos(tmp_path, monkeyp
         np.testing.assert_allclose(encoded.vectors[row], expected, atol=1e-3)
 
 
+@pytest.mark.slow
 @needs_gpu
 @pytest.mark.parametrize(
     ("family", "fixture", "texts"),
@@ -80,6 +82,7 @@ def test_a_gpu_gives_the_vectors_of_the_cpu(request, tmp_path, photos, family, f
     assert cosines(on_cpu, on_gpu, stores[0].stored[0].scales).min() >= 0.999
 
 
+@pytest.mark.slow
 @needs_gpu
 def test_a_card_that_is_really_too_small_still_finishes(tmp_path):
     from fashion_features.embedding.loader import _load
