@@ -5,22 +5,30 @@ from flows.api import export, extract, train
 extract("fashion.toml")
 model = train("cmfn", config="fashion.toml")
 export(model, "recommendations.csv")
+
+Whatever needs torch is imported by the call that needs it, so that a quiet night never loads it.
 """
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fashion_features.refresh.running import STAGES, refresh
+from fashion_features.refresh import running
 from fashion_features.refresh.state import Refresh
+from fashion_models import load
 from flows.cluster import spread_for
-from flows.config import Config, load_config
+from flows.config import DEFAULT_CONFIG, Config, ExportFile, load_config
 from flows.exports.renewing import keep_export_current
+from storage import FeatureStore, UserError
 from storage.paths import local_path
+
+if TYPE_CHECKING:
+    from fashion_models.training.trained import TrainedModel
 
 AnyConfig = str | Path | Config  # a config file, or what `load_config` made of one
 
 
-def extract(config: AnyConfig = "fashion.toml", **options: Any) -> dict[str, Any]:
+def extract(config: AnyConfig = DEFAULT_CONFIG, **options: Any) -> dict[str, Any]:
     """Refresh the store and the config's `[export]`. Returns what `fashion extract --json` prints.
 
     `options` are `accept_changes` and `rebuild`, as on the command line.
@@ -31,9 +39,72 @@ def extract(config: AnyConfig = "fashion.toml", **options: Any) -> dict[str, Any
         if summary := keep_export_current(settings, run.accept_changes):
             run.summary["export"] = summary
 
-    return refresh(
-        settings, (*STAGES, export_recommendations), spread=spread_for(settings.compute), **options
+    stages = (*running.STAGES, export_recommendations)
+    return running.refresh(settings, stages, spread=spread_for(settings.compute), **options)
+
+
+def train(
+    model: str,
+    config: AnyConfig = DEFAULT_CONFIG,
+    *,
+    out: str | Path | None = None,
+    split: str | None = None,
+    preset: str = "default",
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    refit: bool = False,
+) -> "TrainedModel":
+    """Train a model on the live snapshot, test it beside a baseline, and save it in `out` or models/MODEL."""
+    loaded = _loaded(config)
+    snapshot = FeatureStore(loaded.store).snapshot()
+
+    from fashion_models.training import trainer
+    from fashion_models.training.folder import standing_card
+    from flows.saving import save_model
+
+    folder, device = local_path(out) if out else loaded.model_folder(model), loaded.compute.device
+    folder.resolve().mkdir(parents=True, exist_ok=True)  # these two fail now, not after the training
+    standing_card(folder)
+    trained = trainer.with_baseline(
+        trainer.train(model, snapshot, split=split, preset=preset, seed=seed, changes=settings, device=device)
     )
+    trained = trainer.refit(trained) if refit else trained
+    save_model(trained, folder)
+    return trained
+
+
+def export(
+    model: "TrainedModel | str | Path | None" = None,
+    out: str | Path | None = None,
+    *,
+    k: int | None = None,
+    slots: Sequence[str] | None = None,
+    config: AnyConfig = DEFAULT_CONFIG,
+    accept_changes: bool = False,
+) -> dict[str, Any]:
+    """Write the best `k` of each slot for every item. Returns what `fashion export --json` prints.
+
+    `model` is a trained model or its folder. Without it, the config's `[export]` is renewed.
+    """
+    given = {key: value for key, value in {"out": out, "k": k, "slots": slots}.items() if value is not None}
+    if model and out:
+        file = ExportFile.parse(given, "export")
+
+        from flows.exports.table import write_export
+
+        return write_export(load(model) if isinstance(model, str | Path) else model, file)
+    if not (model or given) and (summary := keep_export_current(_loaded(config), accept_changes)):
+        return summary
+    raise UserError("give a model's folder and --out FILE, or leave it all to [export] in the config")
+
+
+def retrain(config: AnyConfig = DEFAULT_CONFIG, folder: str | Path | None = None) -> dict[str, Any]:
+    """Retrain the live models, or the one in `folder`. Returns what `fashion retrain --json` prints."""
+    settings = _loaded(config)
+
+    from flows import retraining
+
+    return retraining.retrain(settings, [local_path(folder)] if folder else [])
 
 
 def _loaded(config: AnyConfig) -> Config:

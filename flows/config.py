@@ -14,6 +14,7 @@ from storage.paths import LocalPath
 from storage.records import Record
 from storage.schemas import SLOTS, Slot
 
+DEFAULT_CONFIG = Path("fashion.toml")
 MAX_K = 100
 CARD = "model.json"  # as in fashion_models.training.folder, whose import costs a quiet night several seconds
 
@@ -44,8 +45,7 @@ class ScheduleConfig(Record):
         return self.cron or f"0 {self.hour} * * *"
 
 
-class ExportConfig(Record):
-    model: LocalPath
+class ExportFile(Record):
     out: LocalPath
     k: int = Field(default=10, ge=1, le=MAX_K)
     slots: tuple[Slot, ...] = Field(default=tuple(slot for slot in SLOTS if slot != "other"), min_length=1)
@@ -56,6 +56,10 @@ class ExportConfig(Record):
         if path.suffix.lower() not in (".csv", ".parquet"):
             raise ValueError(f"{path} must end in .csv or .parquet")
         return path
+
+
+class ExportConfig(ExportFile):
+    model: LocalPath
 
 
 class RetrainConfig(Record):

@@ -47,8 +47,13 @@ def retrain(config: Config, folders: Sequence[Path] = ()) -> dict[str, Any]:
     return summary
 
 
-def restore_model(folder: Path, config: Config | None) -> dict[str, Any]:
+def restore_model(folder: Path | None, config: Config | None) -> dict[str, Any]:
     """Swap a folder's model and its previous one. The export of a `config` that uses it is renewed."""
+    live = {model.resolve(): model for model in config.used_models()} if config else {}
+    if folder is None and len(live) != 1:
+        raise UserError(f"the config has {len(live)} live models. Name the folder of the one to restore.")
+    folder = folder or next(iter(live.values()))
+    config = config if folder.resolve() in live else None
     previous = previous_model(folder, config.store if config else None)
     save_model(previous, folder)
     summary = {

@@ -12,8 +12,8 @@ log = logging.getLogger(__name__)
 CURVES = "curves.png"
 
 
-def save_model(trained: TrainedModel, folder: Path) -> Path | None:
-    """An error means that the folder is as it was. Returns the picture of its curves, if there is one."""
+def save_model(trained: TrainedModel, folder: Path) -> None:
+    """An error means that the folder is as it was."""
     old, picture = standing_card(folder), folder / CURVES
     trained.save(folder)
     try:
@@ -21,7 +21,5 @@ def save_model(trained: TrainedModel, folder: Path) -> Path | None:
             picture.unlink(missing_ok=True)
         if trained.card.history:
             save_curves(trained.card, picture)
-            return picture
     except OSError as error:
         log.warning("The model is saved without its curves: %s", error)
-    return None

@@ -1,6 +1,5 @@
 """A refresh of the store, from the export to the live snapshot, and the way back."""
 
-import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,16 +16,14 @@ from fashion_features.refresh.stages.publishing import publish, tidy
 from fashion_features.refresh.stages.reading import find_photos, read_export
 from fashion_features.refresh.stages.tables import build_tables, compute_prices
 from fashion_features.refresh.state import Refresh
+from fashion_features.refresh.status import noting_outcome
 from storage import FeatureStore, UserError
 from storage.errors import DamageError
-from storage.files import write_atomically
 from storage.repair import repair
 from storage.spares import keep_spares
-from storage.writer import now, writing
+from storage.writer import writing
 
 Stage = Callable[[Refresh], None]
-
-LAST_RUN = "last-run.json"
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +53,7 @@ def refresh(
     started, store = monotonic(), FeatureStore(config.store)
     if not store.current_id():
         log.warning("Beginning a new store in %s.", store.root)
-    with writing(store) as writer, _noting_outcome(store):
+    with writing(store) as writer, noting_outcome(store):
         repaired = repair(writer)
         state = store.snapshot().manifest.state if store.current_id() and not rebuild else {}
         customers = store_customers(store, config.source, state.get("source", {}))
@@ -102,23 +99,3 @@ def _saying_what_is_live(store: FeatureStore) -> Iterator[None]:
         if (live := store.current_id()) != before and str(live) not in str(error):
             raise UserError(f"snapshot {live} is live now, but the rest was not done: {error}") from error
         raise
-
-
-@contextmanager
-def _noting_outcome(store: FeatureStore) -> Iterator[None]:
-    """For `fashion status`. A run that is killed leaves the note "unfinished"."""
-
-    def note(outcome: str, cause: str | None = None) -> None:
-        content = json.dumps(
-            {"time": now().isoformat(timespec="seconds"), "outcome": outcome, "cause": cause}
-        )
-        with suppress(OSError):  # a full disk must not hide the run's own error
-            write_atomically(store.root / LAST_RUN, lambda path: path.write_text(content))
-
-    note("unfinished")
-    try:
-        yield
-    except Exception as error:
-        note("failed", str(error))
-        raise
-    note("succeeded")

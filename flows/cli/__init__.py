@@ -12,7 +12,7 @@ from typing import Any, TextIO
 import typer
 
 from fashion_features.embedding.plugins import search_for_modules
-from flows.cli import demo, models, papers, recommend, shop, store
+from flows.cli import demo, models, papers, recommend, serving, shop, store
 from storage import UserError
 from storage.files import WriteError
 from storage.paths import local_path
@@ -31,10 +31,10 @@ COMMANDS: list[Callable[..., None]] = [
     models.score,
     recommend.recommend,
     recommend.explain,
-    recommend.export,
-    recommend.retrain,
-    recommend.restore_model,
-    recommend.report,
+    serving.export,
+    serving.retrain,
+    serving.restore_model,
+    serving.report,
     papers.bench_polyvore,
     papers.bench_iqon,
     demo.draw,

@@ -13,7 +13,7 @@ from fashion_features.sources.catalogue import URL
 from fashion_features.sources.data import SourceData
 from flows.config import Config
 from flows.printing import printable
-from flows.status import describe_left_out
+from flows.summaries import describe_left_out
 from storage.schemas import AUDIENCES, PARTS, SLOTS
 
 SHOWN = 15  # lines of a list

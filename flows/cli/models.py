@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, ModelFolder, OtherStore
-from flows.config import load_config
-from storage import FeatureStore
+from fashion_models import load
+from flows.cli.options import AsJson, ConfigFile, ModelFolder, OtherStore
+from flows.config import DEFAULT_CONFIG, load_config
 
 
 def train(
@@ -27,43 +27,27 @@ def train(
     ] = False,
 ) -> None:
     """Train a model on the store's current snapshot, and print its test figures."""
-    settings = load_config(config)
-    snapshot = FeatureStore(settings.store).snapshot()
+    loaded = load_config(config)
 
-    from fashion_models.training import trainer
-    from fashion_models.training.folder import standing_card
     from fashion_models.training.settings import parse_assignments
+    from flows import api
     from flows.results import describe_results
-    from flows.saving import save_model
+    from flows.saving import CURVES
 
-    out = out or settings.model_folder(model)
-    out.resolve().mkdir(parents=True, exist_ok=True)  # these two fail now, not after the training
-    standing_card(out)
-    trained = trainer.train(
-        model,
-        snapshot,
-        split=split,
-        preset=preset,
-        seed=seed,
-        changes=parse_assignments(changes or ()),
-        device=settings.compute.device,
-    )
-    trained = trainer.with_baseline(trained)
-    if refit:
-        trained = trainer.refit(trained)
-    curves = save_model(trained, out)
-    print(describe_results(trained.card, trained.card.metrics["test"]))
-    print(f"\nModel: {out}")
-    if curves:
-        print(f"Validation curves: {curves}")
+    out, settings = out or loaded.model_folder(model), parse_assignments(changes or ())
+    card = api.train(
+        model, loaded, out=out, split=split, preset=preset, seed=seed, settings=settings, refit=refit
+    ).card
+    print(f"{describe_results(card, card.metrics['test'])}\n\nModel: {out}")
+    if (out / CURVES).exists():
+        print(f"Validation curves: {out / CURVES}")
 
 
 def evaluate(folder: ModelFolder, as_json: AsJson = False, store: OtherStore = None) -> None:
     """Score a model's own test questions against the current snapshot."""
-    from fashion_models.training.trained import TrainedModel
     from flows.results import describe_results, results_as_json
 
-    trained = TrainedModel.load(folder, store)
+    trained = load(folder, store)
     figures = trained.evaluate()
     print(
         json.dumps(results_as_json(trained.card, figures))
@@ -78,9 +62,8 @@ def score(
     store: OtherStore = None,
 ) -> None:
     """Print outfit,score for each outfit of a file. Higher is better."""
-    from fashion_models.training.trained import TrainedModel
     from flows.cli.outfit_file import read_outfit_file
     from flows.printing import as_csv
 
-    trained = TrainedModel.load(folder, store)
+    trained = load(folder, store)
     sys.stdout.write(as_csv(trained.score(read_outfit_file(file, trained.catalogue.snapshot))))

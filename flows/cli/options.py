@@ -1,13 +1,19 @@
 """Options that several commands share."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-
-DEFAULT_CONFIG = Path("fashion.toml")
 
 ConfigFile = Annotated[Path, typer.Option("--config", help="The config file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A trained model's folder.")]
 OtherStore = Annotated[Path | None, typer.Option("--store", help="Another store than the model's own.")]
+
+
+def print_summary(
+    summary: dict[str, Any], describe: Callable[[dict[str, Any]], list[str]], as_json: bool
+) -> None:
+    print(json.dumps(summary) if as_json else "\n".join(describe(summary)))

@@ -1,18 +1,15 @@
-"""`fashion recommend`, `explain`, `export`, `retrain`, `restore-model` and `report`."""
+"""`fashion recommend` and `explain`."""
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import polars as pl
 import typer
 
 from fashion_models import load
 from flows.cli import answers
-from flows.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, ModelFolder, OtherStore
-from flows.config import ExportConfig, load_config
-from flows.summaries import describe_export, describe_restoring, describe_retraining
-from storage import FeatureStore, UserError
+from flows.cli.options import AsJson, ModelFolder, OtherStore
 from storage.schemas import Audience, Slot
 
 Items = Annotated[list[str] | None, typer.Option("--item", metavar="ID", help="May be repeated.")]
@@ -20,10 +17,6 @@ PhotoFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An item th
 PhotoSlot = Annotated[Slot | None, typer.Option(help="What the photo shows.")]
 User = Annotated[str | None, typer.Option(metavar="ID", help="A customer's id or email, as in the orders.")]
 MaxPrice = Annotated[float | None, typer.Option(metavar="P", help="Of each suggested item.")]
-LiveFolder = Annotated[
-    Path | None,
-    typer.Argument(metavar="[DIR]", help="A trained model's folder. Left out, the config decides."),
-]
 ForWhom = Annotated[Audience, typer.Option(help="Where the items don't tell, as with a photo.")]
 
 
@@ -79,85 +72,3 @@ def explain(
         print(json.dumps(vars(explanation), default=pl.DataFrame.to_dicts))
     else:
         print("\n".join([*answers.describe_explanation(explanation), "", answers.STANDING]))
-
-
-def export(
-    folder: LiveFolder = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv or .parquet file.")] = None,
-    k: Annotated[int | None, typer.Option("-k", help="For each item and slot.  [default: 10]")] = None,
-    slots: Annotated[list[str] | None, typer.Option("--slot", help="Left out: all but `other`.")] = None,
-    as_json: AsJson = False,
-    store: OtherStore = None,
-    config: ConfigFile = DEFAULT_CONFIG,
-    accept_changes: Annotated[
-        bool, typer.Option("--accept-changes", help="Let the config's export shrink by much.")
-    ] = False,
-) -> None:
-    """Write the best k of every slot for every item. Without DIR, renew the config's [export]."""
-    given = {key: value for key, value in {"out": out, "k": k, "slots": slots}.items() if value is not None}
-    summary: dict[str, Any] | None = None
-    if folder and out:
-        wanted = ExportConfig.parse({"model": folder, **given}, "export")
-
-        from flows.exports.table import write_export
-
-        summary = write_export(load(folder, store), wanted)
-    elif not (folder or store or given):
-        from flows.exports.renewing import keep_export_current
-
-        settings = load_config(config)
-        FeatureStore(settings.store).snapshot()  # or the lock would make a folder where there is no store
-        summary = keep_export_current(settings, accept_changes)
-    if summary is None:
-        raise UserError("give a model's folder and --out FILE, or leave it all to [export] in the config")
-    print(json.dumps(summary) if as_json else "\n".join(describe_export(summary)))
-
-
-def retrain(folder: LiveFolder = None, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Replace each of the config's live models by a newly trained one, unless that is clearly worse."""
-    settings = load_config(config)
-
-    from flows import retraining
-
-    summary = retraining.retrain(settings, [folder] if folder else [])
-    print(json.dumps(summary) if as_json else "\n".join(describe_retraining(summary)))
-
-
-def restore_model(
-    folder: LiveFolder = None, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False
-) -> None:
-    """Bring back the model that the last training or retraining replaced, and renew the export."""
-    has_no_config = folder and config == DEFAULT_CONFIG and not config.exists()
-    settings = None if has_no_config else load_config(config)
-    live = settings.used_models() if settings else []
-    places = {model.resolve() for model in live}
-    if folder is None and len(places) != 1:
-        raise UserError(f"{config} has {len(places)} live models. Name the folder of the one to restore.")
-    folder = folder or live[0]
-
-    from flows import retraining
-
-    summary = retraining.restore_model(folder, settings if folder.resolve() in places else None)
-    exported = describe_export(summary["export"]) or [
-        "No export was renewed, since no config at hand has one for it."
-    ]
-    print(json.dumps(summary) if as_json else "\n".join([describe_restoring(summary), *exported]))
-
-
-def report(
-    folder: ModelFolder,
-    out: Annotated[Path, typer.Option(metavar="FILE.html")] = Path("report.html"),
-    compare: Annotated[Path | None, typer.Option(metavar="DIR", help="A second model, of any kind.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Picks the examples.")] = 0,
-    store: OtherStore = None,
-) -> None:
-    """Write a page with a model's figures and pictured answers, and print its path."""
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"{out} must end in .html")
-
-    from flows.report.page import write_report
-
-    first = load(folder, store)
-    models = {folder: first} | ({compare: load(compare, first.catalogue.snapshot.root)} if compare else {})
-    write_report(models, out, seed)
-    print(out.resolve())

@@ -10,8 +10,8 @@ import typer
 from fashion_features.refresh.orders.merging import OrderHistory
 from fashion_features.sources import Known, read_source
 from fashion_features.sources.users import Customers, make_key
-from flows.cli.options import DEFAULT_CONFIG, ConfigFile
-from flows.config import Config, load_config
+from flows.cli.options import ConfigFile
+from flows.config import DEFAULT_CONFIG, Config, load_config
 from flows.printing import as_csv
 from storage import FeatureStore, UserError
 from storage.files import write_atomically

@@ -3,15 +3,15 @@
 import json
 import os
 from contextlib import nullcontext
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from flows.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile
-from flows.config import load_config
+from fashion_features.refresh.status import store_status
+from flows.cli.options import AsJson, ConfigFile, print_summary
+from flows.config import DEFAULT_CONFIG, load_config
 from flows.nightly.server import configure_prefect, own_server
-from flows.status import describe_run, describe_status, store_status
-from flows.summaries import describe_export
+from flows.summaries import describe_export, describe_run, describe_status
 from storage import FeatureStore, UserError
 from storage.files import content_key
 from storage.repair import verify as find_damage
@@ -39,7 +39,7 @@ def extract(
     from flows import api
 
     summary = api.extract(config, accept_changes=accept_changes, rebuild=rebuild)
-    _print_run(summary, as_json)
+    print_summary(summary, describe_run, as_json)
 
 
 def status(config: ConfigFile = DEFAULT_CONFIG, verify: Verify = False, as_json: AsJson = False) -> None:
@@ -86,7 +86,7 @@ def flow(
     from flows.nightly.tasks import run_flow
 
     parameters = {"config": str(config.resolve()), "accept_changes": accept_changes, "rebuild": rebuild}
-    _print_run(run_flow(extract_features, **parameters), as_json)
+    print_summary(run_flow(extract_features, **parameters), describe_run, as_json)
 
 
 def schedule(config: ConfigFile = DEFAULT_CONFIG) -> None:
@@ -98,7 +98,3 @@ def schedule(config: ConfigFile = DEFAULT_CONFIG) -> None:
         from flows.nightly.deployments import serve_flows
 
         serve_flows(config, settings, needs_server)
-
-
-def _print_run(summary: dict[str, Any], as_json: bool) -> None:
-    print(json.dumps(summary) if as_json else "\n".join(describe_run(summary)))

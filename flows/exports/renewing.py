@@ -42,6 +42,7 @@ def keep_export_current(config: Config, accept_changes: bool = False) -> dict[st
     export, store = config.export, FeatureStore(config.store)
     if export is None:
         return None
+    store.snapshot()  # or the lock would make a folder where there is no store
     if not (export.model / CARD).exists() and not export.out.exists():  # the first night precedes training
         return {"outcome": "no model", "out": str(export.out), "model": str(export.model)}
     try:

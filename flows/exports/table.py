@@ -9,7 +9,7 @@ from pyarrow.parquet import ParquetWriter
 
 from fashion_models.recommending.lists import AllLists
 from fashion_models.training.trained import TrainedModel
-from flows.config import ExportConfig
+from flows.config import ExportFile
 from flows.printing import as_csv
 from storage import UserError
 from storage.files import write_atomically
@@ -19,7 +19,7 @@ NO_LISTS = pl.DataFrame(schema={"query": int, "rank": int, "row": int, "score": 
 
 
 def write_export(
-    trained: TrainedModel, config: ExportConfig, guard: Callable[[int], None] = lambda rows: None
+    trained: TrainedModel, config: ExportFile, guard: Callable[[int], None] = lambda rows: None
 ) -> dict[str, Any]:
     """The file is replaced only when it is whole and `guard` has accepted its size. Returns a summary."""
     items, lists = trained.catalogue.items, AllLists(trained, config.k, config.slots)

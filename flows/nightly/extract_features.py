@@ -13,7 +13,7 @@ from fashion_features.refresh.state import Refresh
 from flows.api import extract
 from flows.config import load_config
 from flows.nightly.tasks import run_as_task
-from flows.status import describe_run
+from flows.summaries import describe_run
 
 NAME = "extract-features"
 

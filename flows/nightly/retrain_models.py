@@ -5,6 +5,7 @@ from typing import Any
 
 from prefect import flow
 
+from flows.api import retrain
 from flows.config import load_config
 from flows.nightly.extract_features import leave_summary
 from flows.nightly.tasks import run_as_task
@@ -16,8 +17,6 @@ NAME = "retrain-models"
 @flow(name=NAME, persist_result=False)
 def retrain_models(config: str) -> dict[str, Any]:
     """Replace each live model by a newly trained one, unless that is clearly worse."""
-    from flows.retraining import retrain  # here, so that the waiting schedule holds no torch
-
     summary: dict[str, Any] = {}
     try:
         settings = load_config(Path(config))

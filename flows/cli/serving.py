@@ -1,0 +1,77 @@
+"""`fashion export`, `retrain`, `restore-model` and `report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fashion_models import load
+from flows.cli.options import AsJson, ConfigFile, ModelFolder, OtherStore, print_summary
+from flows.config import DEFAULT_CONFIG, load_config
+from flows.summaries import describe_export, describe_restored, describe_retraining
+from storage import UserError
+
+LiveFolder = Annotated[
+    Path | None,
+    typer.Argument(metavar="[DIR]", help="A trained model's folder. Left out, the config decides."),
+]
+
+
+def export(
+    folder: LiveFolder = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv or .parquet file.")] = None,
+    k: Annotated[int | None, typer.Option("-k", help="For each item and slot.  [default: 10]")] = None,
+    slots: Annotated[list[str] | None, typer.Option("--slot", help="Left out: all but `other`.")] = None,
+    as_json: AsJson = False,
+    store: OtherStore = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    accept_changes: Annotated[
+        bool, typer.Option("--accept-changes", help="Let the config's export shrink by much.")
+    ] = False,
+) -> None:
+    """Write the best k of every slot for every item. Without DIR, renew the config's [export]."""
+    from flows import api
+
+    if store and not folder:
+        raise UserError("--store goes with a model's folder; the config names its own store")
+    model = load(folder, store) if folder and store else folder
+    summary = api.export(model, out, k=k, slots=slots, config=config, accept_changes=accept_changes)
+    print_summary(summary, describe_export, as_json)
+
+
+def retrain(folder: LiveFolder = None, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Replace each of the config's live models by a newly trained one, unless that is clearly worse."""
+    from flows import api
+
+    print_summary(api.retrain(config, folder), describe_retraining, as_json)
+
+
+def restore_model(
+    folder: LiveFolder = None, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Bring back the model that the last training or retraining replaced, and renew the export."""
+    has_no_config = folder and config == DEFAULT_CONFIG and not config.exists()
+    settings = None if has_no_config else load_config(config)
+
+    from flows import retraining
+
+    print_summary(retraining.restore_model(folder, settings), describe_restored, as_json)
+
+
+def report(
+    folder: ModelFolder,
+    out: Annotated[Path, typer.Option(metavar="FILE.html")] = Path("report.html"),
+    compare: Annotated[Path | None, typer.Option(metavar="DIR", help="A second model, of any kind.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Picks the examples.")] = 0,
+    store: OtherStore = None,
+) -> None:
+    """Write a page with a model's figures and pictured answers, and print its path."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"{out} must end in .html")
+
+    from flows.report.page import write_report
+
+    first = load(folder, store)
+    models = {folder: first} | ({compare: load(compare, first.catalogue.snapshot.root)} if compare else {})
+    write_report(models, out, seed)
+    print(out.resolve())
