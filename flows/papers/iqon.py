@@ -20,7 +20,7 @@ MODELS = ("recent-sales", "lr", "fm", "wide-deep", "gp-bpr", "deepfm", MAIN_MODE
 ABLATIONS = {"deepfm": "Base", MAIN_MODEL: "Base + attention"}  # DeepFM is DeepFMP without attention
 RANKING = ("recall@5", "recall@10", "ndcg@5", "ndcg@10")
 
-# Each group of columns: its protocol, its figures, and how its questions are made.
+# Each group of columns: its protocol, its metrics, and how its questions are made.
 BY_TIME = {"By time": ("split", ("auc", *RANKING), "the bought bottom among 99 that sold in the same days")}
 BY_PROTOCOL = {
     "A": ("A", ("auc",), "outfits split at random, each with one wrong top and one wrong bottom of its part"),
@@ -58,7 +58,7 @@ def sections(snapshot: Snapshot, options: Options) -> list[Section]:
         notes = [f"{group}: {method}." for group, (*_, method) in groups.items()]
         return Table(
             heading,
-            {group: figures for group, (_, figures, _) in groups.items()},
+            {group: metrics for group, (_, metrics, _) in groups.items()},
             [Row(label, cells(*key)) for key, label in labels.items()],
             published if is_official else {},
             " ".join([*notes, quoted.REMARK] if is_official else notes),
@@ -79,7 +79,7 @@ def _knows_price(model: str) -> bool:
     return "price" in find_model(model).settings_type.model_fields
 
 
-def _curves(heading: str, figure: str, models: Mapping[str, Mapping[str, tuple[Cell, ...]]]) -> Plot:
+def _curves(heading: str, metric: str, models: Mapping[str, Mapping[str, tuple[Cell, ...]]]) -> Plot:
     """Of each model with prices, for its first seed."""
     first = {(group, model): cells[0] for model, groups in models.items() for group, cells in groups.items()}
 
@@ -87,8 +87,8 @@ def _curves(heading: str, figure: str, models: Mapping[str, Mapping[str, tuple[C
         panels: dict[str, dict[str, tuple[list[int], list[float]]]] = {}
         for (group, model), cell in first.items():
             history = card.history if (card := cards[cell]) else ()
-            line = [epoch.number for epoch in history], [epoch.valid[figure] for epoch in history]
+            line = [epoch.number for epoch in history], [epoch.valid[metric] for epoch in history]
             panels.setdefault(f"{group}: {heading.partition(': ')[2]}", {})[model] = line
         return draw_panels(panels, "Epoch")
 
-    return Plot(f"{heading}, with prices", f"validation-{figure}.png", list(first.values()), draw)
+    return Plot(f"{heading}, with prices", f"validation-{metric}.png", list(first.values()), draw)

@@ -27,11 +27,9 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     heading: str
-    groups: Mapping[str, Sequence[str]]  # each group of columns, such as a split, with its figures
+    groups: Mapping[str, Sequence[str]]  # each group of columns, such as a split, with its metrics
     rows: Sequence[Row]
-    quoted: Mapping[str, Sequence[float | None]] = field(
-        default_factory=dict
-    )  # published rows, a value a column
+    quoted: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # published rows
     note: str = ""
 
     @property
@@ -47,14 +45,14 @@ class Table:
         lines, records = [], []
         for row in self.rows:
             done = {group: [cards[cell] for cell in cells] for group, cells in row.cells.items()}
-            figures = [_figure(done.get(group, ()), row.part, name) for group, name in columns]
+            metrics = [_estimate(done.get(group, ()), row.part, name) for group, name in columns]
             finished = [card for group in done.values() for card in group if card]
             about = _about(finished)
-            texts = [str(figure or ("" if finished else "diverged")) for figure in figures]
+            texts = [str(metric or ("" if finished else "diverged")) for metric in metrics]
             lines.append([row.name, about["preset"], about["encoders"], *texts, f"{about['seconds']:.0f} s"])
             values = {
-                heading: figure and figure.model_dump()
-                for heading, figure in zip(headings, figures, strict=True)
+                heading: metric and metric.model_dump()
+                for heading, metric in zip(headings, metrics, strict=True)
             }
             records.append({"name": row.name, **about, "part": row.part, "figures": values})
         for name, published in self.quoted.items():
@@ -93,10 +91,10 @@ class Plot:
 Section = Table | Plot
 
 
-def _figure(cards: Sequence[Card | None], part: str, name: str) -> Estimate | None:
+def _estimate(cards: Sequence[Card | None], part: str, name: str) -> Estimate | None:
     """Nothing if a seed diverged: the mean of the others would flatter the model."""
-    figures = [card.metrics[part].get(name) if card else None for card in cards]
-    return over_seeds([figure for figure in figures if figure]) if figures and all(figures) else None
+    metrics = [card.metrics[part].get(name) if card else None for card in cards]
+    return over_seeds([metric for metric in metrics if metric]) if metrics and all(metrics) else None
 
 
 def _about(cards: Sequence[Card]) -> dict[str, Any]:

@@ -143,10 +143,8 @@ def _ranked(answers: Sequence[str], scores: np.ndarray) -> list[str]:
 
 
 def _may_have_seen(model: TrainedModel, owner: TrainedModel) -> bool:
-    return model.card.refit or (model.card.split, model.card.snapshot) != (
-        owner.card.split,
-        owner.card.snapshot,
-    )
+    card = model.card
+    return card.refit or card.split != owner.card.split or card.snapshot != owner.card.snapshot
 
 
 def _picked(successes: np.ndarray, allowed: np.ndarray, rng: np.random.Generator) -> list[int]:

@@ -38,9 +38,9 @@ def scoreboard(models: Mapping[str, TrainedModel]) -> list[dict[str, Any]]:
     kinds = {model.card.model for model in models.values()}
     for board in boards:
         del board["questions"]  # they name customers
-        board["simple"] = {name: figures for name, figures in board["simple"].items() if name not in kinds}
+        board["simple"] = {name: metrics for name, metrics in board["simple"].items() if name not in kinds}
         first = next(iter(board["own"].values()))
-        board["titles"] = {name: title(name) for name, figure in first.items() if figure.chance is not None}
+        board["titles"] = {name: title(name) for name, metric in first.items() if metric.chance is not None}
     return boards
 
 

@@ -18,6 +18,8 @@ from storage.writer import now
 from tests.awkward_shop import fashion
 from tests.shops import COLOURS
 
+pytestmark = pytest.mark.slow
+
 APRIL = datetime(2025, 4, 1)  # the drawn orders run from January to the end of April
 
 

@@ -83,6 +83,7 @@ def slow_features(shop, user, top, bottom, time):
     return [*values, None if None in both else sum(both)]
 
 
+@pytest.mark.slow
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(shops())
 def test_every_feature_agrees_with_a_loop(shop):

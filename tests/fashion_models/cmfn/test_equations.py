@@ -133,6 +133,7 @@ def test_every_block_of_the_paper_preset_learns_unless_it_is_switched_off(shop, 
     assert learning == {"scale_projections", "text_projection", "enhance", "fuse", "correlation"} - idle
 
 
+@pytest.mark.slow
 def test_the_paper_preset_learns_the_planted_rule(shop):
     changes = {"width": 16, "epochs": 3, "fusion_blocks": 2}
     assert (
@@ -141,6 +142,7 @@ def test_the_paper_preset_learns_the_planted_rule(shop):
     )
 
 
+@pytest.mark.slow
 def test_a_store_without_texts_trains(shop):
     changes = {"text": "none", "width": 16, "epochs": 3}
     assert train("cmfn", shop.snapshot(), changes=changes).card.metrics["test"]["auc"].value > 0.8

@@ -12,6 +12,7 @@ from fashion_models.cmfn.mamba import Branch, CMMamba
 WIDTH, STATE = 24, 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [1, 4, 7])
 def test_a_branch_has_the_values_and_gradients_of_transformers_mamba(length):
     from transformers.models.mamba.modeling_mamba import MambaConfig, MambaMixer

@@ -47,6 +47,7 @@ def test_the_losses_agree_with_torchs():
     torch.testing.assert_close(bayesian_ranking(blocks[:1]), -(right - bottoms).sigmoid().log().mean())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_every_block_takes_part_in_the_score(shop, preset):
     trained = train("deepfmp", shop.snapshot(), preset=preset, changes={"epochs": 1}, parts=(), device="cpu")

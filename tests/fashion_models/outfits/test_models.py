@@ -13,6 +13,8 @@ from fashion_models.training.trainer import train
 from storage import UserError
 from tests.shops import Shop, as_lines
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"epochs": 4, "batch_size": 64, "learning_rate": 5e-3, "averaging": 0.5}
 NARROW = {**QUICK, "width": 16}
 MODELS = {

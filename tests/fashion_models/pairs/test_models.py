@@ -16,6 +16,8 @@ from tests.fashion_models.pairs.shops import NARROW, QUICK, edited, ids, score
 from tests.flows.cli.test_model_commands import fashion
 from tests.shops import as_lines
 
+pytestmark = pytest.mark.slow
+
 # With coats and dresses, even random baskets follow a rule: a dress never comes with a top.
 PLAIN = {"upper": "top", "lower": "bottom", "epochs": 6}
 MODELS = {

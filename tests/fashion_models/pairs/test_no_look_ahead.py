@@ -16,6 +16,8 @@ from fashion_models.training.trained import TrainedModel
 from fashion_models.training.trainer import train
 from tests.fashion_models.pairs.shops import NARROW, QUICK, edited, ids, score
 
+pytestmark = pytest.mark.slow
+
 SPLIT = "\n[split]\nvalid_from = 2025-03-01\ntest_from = 2025-03-20\n"
 MODELS = {
     "default": ("deepfmp", {"changes": {**QUICK, "epochs": 2}}),

@@ -45,6 +45,7 @@ def test_training_uses_every_piece_of_an_outfit_but_not_every_pair(shop):
     assert used.equals(whole.with_columns(len=pl.max_horizontal("top", "bottom")))
 
 
+@pytest.mark.slow
 def test_protocol_a_pools_each_pair_with_a_wrong_top_and_a_wrong_bottom(site):
     model = train("lr", site.snapshot(), changes={**QUICK, "protocol": "A"}, device="cpu")
     scores = []
@@ -71,11 +72,13 @@ def test_protocol_b_holds_out_the_last_eight_outfits_of_active_users(site):
         assert not chosen[user] & set(others)
 
 
+@pytest.mark.slow
 def test_it_trains_without_users_or_dates(shop, tmp_path):
     snapshot = undated(shop, tmp_path / "site", users=False).snapshot()
     assert train("deepfmp", snapshot, changes=QUICK).card.metrics["test"]["auc"].value > 0.85
 
 
+@pytest.mark.slow
 def test_a_user_who_has_bought_every_bottom_hangs_nothing(shop, tmp_path):
     bottoms = shop.snapshot().table("items").filter(slot="bottom")["item_id"]
 
@@ -90,6 +93,7 @@ def test_a_user_who_has_bought_every_bottom_hangs_nothing(shop, tmp_path):
     assert np.isfinite(score(model, "0001-navy", bottoms.to_list(), user)).all()
 
 
+@pytest.mark.slow
 def test_a_shop_with_one_bottom_is_told_so(shop, tmp_path):
     one = pl.when((pl.col("slot") == "bottom") & (pl.col("id") != "0002-navy")).then(pl.lit("bag"))
     small = edited(

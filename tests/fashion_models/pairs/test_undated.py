@@ -13,6 +13,8 @@ from fashion_models.training.trainer import refit, train
 from tests.fashion_models.pairs.shops import NARROW, QUICK, score
 from tests.shops import COLOURS, Shop
 
+pytestmark = pytest.mark.slow
+
 CONFIG = f"""
 [source]
 format = "tables"

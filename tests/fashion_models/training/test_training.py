@@ -30,6 +30,7 @@ def untrained(shop, **changes):
     return build(model_type, task, 0, torch.device("cpu")), task
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_and_another_differs(shop, trained):
     def weights(seed):
         return (
@@ -99,6 +100,7 @@ def test_assignments_take_json_or_text():
     }
 
 
+@pytest.mark.slow
 def test_saving_again_keeps_one_previous_model_and_the_users_files(shop, trained, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     (tmp_path / f"{'0' * 32}.test.parquet").write_text("of a save that was killed")

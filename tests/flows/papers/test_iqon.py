@@ -11,6 +11,8 @@ from tests.fashion_models.pairs.shops import QUICK
 from tests.flows.cli.test_model_commands import fashion
 from tests.shops import COLOURS, Shop
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = [f"--set={key}={value}" for key, value in QUICK.items()]
 
 

@@ -13,6 +13,8 @@ from storage import UserError
 from tests.flows.cli.test_model_commands import fashion
 from tests.shops import extracted_shop
 
+pytestmark = pytest.mark.slow
+
 TINY = {"epochs": 1, "width": 4}
 
 

@@ -7,6 +7,8 @@ import pytest
 from storage import UserError
 from tests.awkward_shop import fashion
 
+pytestmark = pytest.mark.slow
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 SECTIONS = {"window", "figures", "lists", "coverage", "prices", "training", "data"}
 
