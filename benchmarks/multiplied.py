@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fashion_features.price import price_tables
+from fashion_features.price.tables import price_tables
 from fashion_models.catalogue import Catalogue
 from storage import FeatureStore
 from storage.files import content_key

@@ -10,10 +10,8 @@ from fashion_features.price.timeline import TimeSeries, moments
 from fashion_features.vocabulary import UNKNOWN, codes, distinct, joint
 
 _SPREAD = ("mean", "std")
-_OF_ITEM = (
-    "price",
-    *(f"{group}_{name}" for group in ("category", "brand", "user_brand") for name in _SPREAD),
-)
+_GROUPS = ("category", "brand", "user_brand")
+_OF_ITEM = ("price", *(f"{group}_{name}" for group in _GROUPS for name in _SPREAD))
 FEATURES = {  # by what they describe
     "user": tuple(f"user_{piece}_{name}" for piece in PIECES for name in _SPREAD),
     "top": tuple(f"top_{name}" for name in _OF_ITEM),
@@ -63,10 +61,7 @@ class PriceFeatures:
             self._by_brand.before(brands, times),
             self._by_user_and_brand.before(joint(users, brands, self._brands), times),
         )
-        return [
-            self.listed.before(items, times),
-            *(pair[..., which] for pair in spreads for which in range(2)),
-        ]
+        return [self.listed.before(items, times), *np.moveaxis(np.concatenate(spreads, -1), -1, 0)]
 
 
 def _spreads(table: pl.DataFrame, key: str, vocabulary: pl.Series) -> TimeSeries:

@@ -35,10 +35,8 @@ class Sales:
         """(..., window): each key's share of all sales in the last so many days."""
         end = self.latest(times)[..., None]
         borders = np.concatenate([end + 1 - np.array(windows) * day_length(end), times[..., None]], axis=-1)
-        own, everything = (
-            self._timeline.span(keys[..., None], borders)[1],
-            np.searchsorted(self._times, borders),
-        )
+        own = self._timeline.span(keys[..., None], borders)[1]
+        everything = np.searchsorted(self._times, borders)
         return (own[..., -1:] - own[..., :-1]) / np.maximum(everything[..., -1:] - everything[..., :-1], 1)
 
     def ages(self, keys: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

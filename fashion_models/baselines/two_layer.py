@@ -45,6 +45,4 @@ class TwoLayer(PairwiseModel):
 
     def loss(self, batch: Batch) -> Tensor:
         codes = self.encode(batch.items)
-        return listwise_loss(
-            self.settings.gain * codes.vectors @ codes.vectors.T, batch.outfits, codes.category
-        )
+        return listwise_loss(self.pair_grid(codes, codes), batch.outfits, codes.category)

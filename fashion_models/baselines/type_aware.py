@@ -48,13 +48,9 @@ class TypeAware(MaskedModel, PairwiseModel):
     def loss(self, batch: Batch) -> Tensor:
         settings, items = self.settings, self.standardised(batch.items)
         codes = Codes(self.embed(items), items.category, items.identity)
-        (_, left, right), (_, negative_left, negative_right) = (
-            outfit_pairs(batch.outfits),
-            outfit_pairs(batch.negatives),
-        )
-        triplet = [
-            torch.cat(sides) for sides in ((left, right), (right, left), (negative_right, negative_left))
-        ]
+        # Each pair in both directions, and the negative that stands in the second item's place.
+        real, negative = (torch.stack(outfit_pairs(lines)[1:]) for lines in (batch.outfits, batch.negatives))
+        triplet = [sides.flatten() for sides in (real, real.flip(0), negative.flip(0))]
         anchor, close, far = map(codes.take, triplet)
         loss = relu(settings.margin - self.pair_scores(anchor, close) + self.pair_scores(anchor, far)).mean()
         loss = loss + settings.mask_weight * relu(self.masks.table()).sum(1).mean()
@@ -65,13 +61,9 @@ class TypeAware(MaskedModel, PairwiseModel):
         if self.words is not None:
             words = normalize(self.words(items.text))
             texts, has_text = [words[side] for side in triplet], [items.has_text[side] for side in triplet]
-            similarity = (
-                similarity
-                + (self._nearer(texts[1], texts[2], texts[0]) * torch.stack(has_text).all(0)).mean()
-            )
-            alignment = (
-                self._nearer(texts[0], photos[0], photos[1]) + self._nearer(texts[0], photos[0], photos[2])
-            ) / 2
+            all_described = torch.stack(has_text).all(0)
+            similarity = similarity + (self._nearer(texts[1], texts[2], texts[0]) * all_described).mean()
+            alignment = sum(self._nearer(texts[0], photos[0], other) for other in photos[1:]) / 2
             loss = loss + settings.alignment_weight * (alignment * has_text[0]).mean()
         return loss + settings.similarity_weight * similarity
 

@@ -17,11 +17,7 @@ class Memory(nn.Module):
         self.trust = nn.Parameter(torch.tensor(1.0))
 
     def forward(self, left: Tensor, right: Tensor) -> Tensor:
-        return (
-            WEIGHT
-            * self.trust
-            * self.counts.affinity(left, right, self.counts.together(left, right), DAMPING)
-        )
+        return self._bonus(left, right, self.counts.together(left, right))
 
     def all_pairs(self, identity: Tensor) -> tuple[Tensor, Tensor]:
         """The bonus for every two items, and the same for a training outfit's own pairs.
@@ -30,5 +26,7 @@ class Memory(nn.Module):
         """
         left, right = identity[:, None], identity[None]
         together = self.counts.together(left, right)
-        usual, own = (self.counts.affinity(left, right, together, DAMPING, without) for without in (0, 1))
-        return WEIGHT * self.trust * usual, WEIGHT * self.trust * own
+        return self._bonus(left, right, together), self._bonus(left, right, together, without=1)
+
+    def _bonus(self, left: Tensor, right: Tensor, together: Tensor, without: int = 0) -> Tensor:
+        return WEIGHT * self.trust * self.counts.affinity(left, right, together, DAMPING, without)

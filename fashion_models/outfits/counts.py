@@ -31,10 +31,8 @@ class Counts(nn.Module):
         self.register_buffer("of_pairs", torch.zeros(facts["item_pairs"]))
 
     def fit(self, task: OutfitTask) -> None:
-        identities, pairs = (
-            embedding_rows(task.training_entries["item_id"], self._items),
-            _count_pairs(task, self._items),
-        )
+        pairs = _count_pairs(task, self._items)
+        identities = embedding_rows(task.training_entries["item_id"], self._items)
         self.of_items.copy_(torch.tensor(np.bincount(identities)))
         self.pair_keys.copy_(torch.tensor(pairs["key"].to_numpy()))
         self.of_pairs.copy_(torch.tensor(pairs["count"].to_numpy()))
@@ -56,11 +54,8 @@ class Counts(nn.Module):
 
 
 def _count_pairs(task: OutfitTask, items: list[str]) -> pl.DataFrame:
-    entries = task.training_entries.select(
-        "outfit", left=embedding_rows(task.training_entries["item_id"], items)
-    )
-    pairs = entries.join(entries.rename({"left": "right"}), on="outfit").filter(
-        pl.col("left") < pl.col("right")
-    )
-    keys = pairs.select(key=pl.col("left") * (len(items) + 1) + pl.col("right"))
+    entries = task.training_entries
+    entries = entries.select("outfit", left=embedding_rows(entries["item_id"], items))
+    left, right = pl.col("left"), pl.col("left_right")
+    keys = entries.join(entries, on="outfit").filter(left < right).select(key=left * (len(items) + 1) + right)
     return keys.group_by("key").agg(count=pl.len().cast(pl.Float32)).sort("key")

@@ -53,14 +53,10 @@ class ItemReader:
 
     def read(self, rows: np.ndarray, photo_only: np.ndarray | None = None) -> Items:
         """Items marked `photo_only` come as a query photo does: without their text."""
-        hidden = np.zeros(len(rows), bool) if photo_only is None else photo_only & self._has_image[rows]
-        fields = (
-            self._has_image[rows],
-            self._has_text[rows] & ~hidden,
-            self.category[rows],
-            self._identity[rows],
-        )
-        has_image, has_text, *numbers = (torch.as_tensor(field, device=self.device) for field in fields)
+        fields = self._has_image, self._has_text, self.category, self._identity
+        has_image, has_text, *numbers = (torch.as_tensor(field[rows], device=self.device) for field in fields)
+        if photo_only is not None:
+            has_text &= ~(torch.as_tensor(photo_only, device=self.device) & has_image)
         image = self.catalogue.tensor("image", rows, self.device)
         text = self.catalogue.tensor("text", rows, self.device) * has_text[:, None]
         return Items(image, text, has_image, has_text, *numbers)

@@ -19,13 +19,7 @@ from fashion_models.pairs.protocol_b import by_protocol_b
 from storage.schemas import TIME
 
 SIDES = ("top", "bottom")
-_TRAITS = {
-    "item": "item_id",
-    "product": "product_id",
-    "brand": "brand",
-    "category": "category",
-    "colour": "colour",
-}
+_TRAITS = ("item_id", "product_id", "brand", "category", "colour")
 _TABLES = ("item_changes", "purchases", "category_prices", "brand_prices", "user_prices", "user_brand_prices")
 
 
@@ -85,7 +79,7 @@ class Events:
     @cached_property
     def traits(self) -> dict[str, np.ndarray]:
         """Each item's code for its id, product, brand, category and colour."""
-        columns = {name: self.items[column] for name, column in _TRAITS.items()}
+        columns = {name.removesuffix("_id"): self.items[name] for name in _TRAITS}
         return {name: np.append(codes(values, distinct(values)), UNKNOWN) for name, values in columns.items()}
 
     def arrivals(self, side: str) -> tuple[np.ndarray, np.ndarray]:

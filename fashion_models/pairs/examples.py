@@ -19,19 +19,16 @@ def training_lists(
     inputs: Inputs, pairs: pl.DataFrame, settings: LearnerSettings, rng: np.random.Generator
 ) -> list[Described]:
     """Each pair among negative bottoms, and each among negative tops."""
-    users, times = inputs.events.user_codes(pairs["user_id"], len(pairs)), moments(pairs["time"])
+    events, share = inputs.events, settings.recent_share
+    users, times = events.user_codes(pairs["user_id"], len(pairs)), moments(pairs["time"])
     outfits = codes(pairs["outfit_id"], distinct(pairs["outfit_id"]))
     right = {side: pairs[side].to_numpy() for side in SIDES}
     described = []
     for varied, count in ("bottom", settings.wrong_bottoms), ("top", settings.wrong_tops):
         if count:
-            negatives = training_negatives(
-                inputs.events, varied, outfits, right[varied], times, count, settings.recent_share, rng
-            )
-            rows = {
-                side: np.column_stack([right[side], negatives] if side == varied else [right[side]])
-                for side in SIDES
-            }
+            drawn = training_negatives(events, varied, outfits, right[varied], times, count, share, rng)
+            rows = {side: right[side][:, None] for side in SIDES}
+            rows[varied] = np.hstack([rows[varied], drawn])
             described.append(_describe(inputs, users[:, None], times[:, None], rows, settings.hide, rng))
     return described
 

@@ -1,6 +1,7 @@
 """From lists of pairs to the tensors that a network reads."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,32 +114,19 @@ class Inputs:
         def tensor(array: np.ndarray, dtype: torch.dtype = torch.long) -> torch.Tensor:
             return torch.from_numpy(array).to(device, dtype)
 
-        blocks = []
-        for arrays in chosen:
-            groups = {
-                group: Group(
-                    tensor(self._ids[group].take(arrays[group, "rows"], axis=0)),
-                    tensor(arrays[group, "bins"]),
-                    tensor(arrays[group, "signals"], torch.float32),
-                )
-                for group in GROUPS
-            }
-            blocks.append(Block(groups, {}))
+        def group(arrays: Described, name: str) -> Group:
+            ids = tensor(self._ids[name].take(arrays[name, "rows"], axis=0))
+            return Group(ids, tensor(arrays[name, "bins"]), tensor(arrays[name, "signals"], torch.float32))
+
+        blocks = [Block({name: group(arrays, name) for name in GROUPS}, {}) for arrays in chosen]
         vectors: dict[str, torch.Tensor] = {}
         for kind in MODALITIES:
-            wanted = [
-                (block, side, arrays[side, kind])
-                for block, arrays in zip(blocks, chosen, strict=True)
-                for side in SIDES
-            ]
-            rows, places = np.unique(
-                np.concatenate([rows.ravel() for *_, rows in wanted]), return_inverse=True
-            )
+            wanted = [arrays[side, kind] for arrays in chosen for side in SIDES]
+            rows, places = np.unique(np.hstack(wanted), return_inverse=True)
             vectors[kind] = self._vectors(kind, rows, device)
-            for (block, side, own), found in zip(
-                wanted, tensor(places).split([rows.size for *_, rows in wanted]), strict=True
-            ):
-                block.places[side, kind] = found.view(own.shape)
+            found = tensor(places).view(len(wanted[0]), -1).split([own.shape[1] for own in wanted], 1)
+            for (block, side), own in zip(product(blocks, SIDES), found, strict=True):
+                block.places[side, kind] = own
         return Batch(vectors, blocks)
 
     def _vectors(self, kind: Modality, rows: np.ndarray, device: torch.device) -> torch.Tensor:

@@ -69,7 +69,8 @@ class RunningMeans:
         self.timeline = Timeline(keys, times)
         self._sums = {}
         for kind, table in components.items():
-            sums = np.rint(table[np.append(UNKNOWN, rows[self.timeline.order])] * self._UNIT).astype(np.int32)
+            events = table[np.append(UNKNOWN, rows[self.timeline.order])]
+            sums = np.rint(events * self._UNIT).astype(np.int32)
             self._sums[kind] = np.cumsum(sums, axis=0, out=sums)  # may wrap round; differences hold
 
     def before(self, kind: str, keys: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -21,23 +21,16 @@ def score_outfits(queries: Queries, events: Events, score_lists: Callable[[Lists
     if not count:
         return np.zeros(0, np.float32)
     outfits, tops, bottoms = _pairs(queries, events)
-    pairs = pl.DataFrame(
-        {
-            "user": events.user_codes(queries.users, count)[outfits],
-            "time": events.moments(queries.times, count)[outfits],
-            "top": tops,
-            "bottom": bottoms,
-        }
-    )
+    users, times = events.user_codes(queries.users, count), events.moments(queries.times, count)
+    columns = {"user": users[outfits], "time": times[outfits], "top": tops, "bottom": bottoms}
+    pairs = pl.DataFrame(columns)
     shared = min(SIDES, key=lambda side: pairs.n_unique(["user", "time", side]))
     places = _in_lists(pairs, shared)
-    columns = {name: pairs[name].to_numpy() for name in pairs.columns}
     scores = np.empty(len(pairs))
     for chunk in np.array_split(places, -(-places.size // PAIRS_AT_ONCE)):
         sides = (Side.whole(columns[side][chunk[:, :1] if side == shared else chunk]) for side in SIDES)
-        scores[chunk] = score_lists(
-            Lists(columns["user"][chunk[:, :1]], columns["time"][chunk[:, :1]], *sides)
-        )
+        user, time = (columns[name][chunk[:, :1]] for name in ("user", "time"))
+        scores[chunk] = score_lists(Lists(user, time, *sides))
     return (np.bincount(outfits, scores) / np.bincount(outfits)).astype(np.float32)
 
 

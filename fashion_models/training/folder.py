@@ -80,15 +80,10 @@ def write_folder(
     files = {role: f"{content_key(content)}.{role}" for role, content in contents.items()}
     with _saving(folder):
         old = standing_card(folder)
-        previous = (
-            None if old is None or old.predates(card.forgotten) else old.model_copy(update={"previous": None})
-        )
-        saved = {
-            "format_version": FORMAT_VERSION,
-            "files": files,
-            "folder": folder.resolve(),
-            "previous": previous,
-        }
+        saved = {"format_version": FORMAT_VERSION, "files": files, "folder": folder.resolve()}
+        saved["previous"] = None
+        if old and not old.predates(card.forgotten):
+            saved["previous"] = old.model_copy(update={"previous": None})
         for role, name in files.items():
             if not is_whole(folder / name):
                 _write(folder / name, contents[role])

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch.optim import AdamW, Optimizer
+from torch.optim.lr_scheduler import StepLR
 from tqdm import tqdm
 
 from fashion_models.evaluation.metrics import Metrics
@@ -37,6 +38,7 @@ def fit(
         return [], 0
     settings = model.settings
     optimizer = make_optimizer(model)
+    halving = StepLR(optimizer, settings.halve_every or epochs, 0.5)
     average = WeightAverage(model)
     history: list[Epoch] = []
     best_goal, best_number, best_weights = -np.inf, 0, model.state_dict()
@@ -45,15 +47,12 @@ def fit(
             started = perf_counter()
             loss = train_epoch(model, task, rng, optimizer, average)
             seconds = perf_counter() - started
-            if settings.halve_every and number % settings.halve_every == 0:
-                for group in optimizer.param_groups:
-                    group["lr"] /= 2
+            halving.step()
 
             weights = deepcopy(model.state_dict())
             model.load_state_dict({**weights, **average.weights})
-            valid = (
-                {name: metric.value for name, metric in validate(model.eval()).items()} if validate else {}
-            )
+            metrics = validate(model.eval()) if validate else {}
+            valid = {name: metric.value for name, metric in metrics.items()}
             goal = fmean(valid[name] for name in task.goal if name in valid) if validate else number
             if goal > best_goal:
                 best_goal, best_number, best_weights = goal, number, deepcopy(model.state_dict())

@@ -70,15 +70,13 @@ def train(
 
 def with_baseline(trained: TrainedModel) -> TrainedModel:
     """Add the test metrics of the task's simple model, on the same questions."""
-    card, catalogue, task_type = trained.card, trained.catalogue, trained.model.task_type
-    simple_type = find_model(task_type.baseline)
-    shared = {
-        key: value for key, value in card.settings.items() if key in simple_type.settings_type.model_fields
-    }
-    task = task_type(catalogue, card.split, make_settings(task_type.baseline, DEFAULT_PRESET, shared))
+    card, catalogue, task = trained.card, trained.catalogue, trained.task
+    simple_type = find_model(task.baseline)
+    shared = trained.model.settings.model_dump(include=set(simple_type.settings_type.model_fields))
+    task = type(task)(catalogue, card.split, simple_type.settings_type(**shared))
     simple = build(simple_type, task, card.seed, trained.model.device).eval()
     metrics = task.measure(simple.scorer(catalogue), trained.questions["test"])
-    card = card.model_copy(update={"baselines": {task_type.baseline: metrics}})
+    card = card.model_copy(update={"baselines": {task.baseline: metrics}})
     return TrainedModel(card, trained.model, catalogue, trained.questions)
 
 
@@ -92,7 +90,7 @@ def refit(trained: TrainedModel) -> TrainedModel:
     return TrainedModel(card.model_copy(update={"refit": True}), model, trained.catalogue, questions)
 
 
-def build(model_type: type[Model], task: Task, seed: int, device: str) -> Model:
+def build(model_type: type[Model], task: Task, seed: int, device: str | torch.device) -> Model:
     torch.manual_seed(seed)
     model = model_type(task.settings, model_type.learn_facts(task)).to(device)
     model.start(task)

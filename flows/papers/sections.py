@@ -50,24 +50,13 @@ class Table:
             about = _about(finished)
             texts = [str(metric or ("" if finished else "diverged")) for metric in metrics]
             lines.append([row.name, about["preset"], about["encoders"], *texts, f"{about['seconds']:.0f} s"])
-            values = {
-                heading: metric and metric.model_dump()
-                for heading, metric in zip(headings, metrics, strict=True)
-            }
+            values = dict(zip(headings, (metric and metric.model_dump() for metric in metrics), strict=True))
             records.append({"name": row.name, **about, "part": row.part, "figures": values})
         for name, published in self.quoted.items():
-            lines.append(
-                [
-                    f"{name} (quoted)",
-                    "",
-                    "",
-                    *("" if value is None else str(value) for value in published),
-                    "",
-                ]
-            )
-            records.append(
-                {"name": name, "quoted": True, "figures": dict(zip(headings, published, strict=True))}
-            )
+            texts = ["" if value is None else str(value) for value in published]
+            lines.append([f"{name} (quoted)", "", "", *texts, ""])
+            quoted = dict(zip(headings, published, strict=True))
+            records.append({"name": name, "quoted": True, "figures": quoted})
         table = as_table(["Model", "Preset", "Encoders", *headings, "Training"], lines, markdown=True)
         text = "\n\n".join(filter(None, [f"## {self.heading}", table, self.note]))
         return text, {"heading": self.heading, "note": self.note, "rows": records}
@@ -82,10 +71,8 @@ class Plot:
 
     def render(self, cards: Cards, out: Path) -> tuple[str, dict[str, Any]]:
         self.draw(cards).savefig(out / self.file)
-        return f"## {self.heading}\n\n![{self.heading}]({self.file})", {
-            "heading": self.heading,
-            "file": self.file,
-        }
+        text = f"## {self.heading}\n\n![{self.heading}]({self.file})"
+        return text, {"heading": self.heading, "file": self.file}
 
 
 Section = Table | Plot

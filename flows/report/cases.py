@@ -20,7 +20,7 @@ WINDOWS = 4
 K = 10
 LIST_LENGTH = 100
 MOST_QUESTIONS = 1000
-OUTFIT_SIZES = (3, 6)  # that make a readable heat map
+FEWEST_ITEMS, MOST_ITEMS = 3, 6  # in an outfit that makes a readable heat map
 
 
 def shop_window(models: Models, rng: np.random.Generator) -> list[dict[str, Any]]:
@@ -60,9 +60,8 @@ def list_cases(models: Models, rng: np.random.Generator) -> dict[str, Any]:
         able = {a: m for a, m in models.items() if m.model.pieces in (None, owner.model.pieces)}
         lists = _ranking_cases(able, owner, _ranking(owner, rng), K, rng)
     elif blanks:
-        lists = _ranking_cases(
-            of_outfits, owner, widened(ranking, owner.catalogue.items, LIST_LENGTH, rng), K, rng
-        )
+        longer = widened(ranking, owner.catalogue.items, LIST_LENGTH, rng)
+        lists = _ranking_cases(of_outfits, owner, longer, K, rng)
     return {"blanks": blanks, "lists": lists and {**lists, "of_pairs": bool(of_pairs)}}
 
 
@@ -76,10 +75,8 @@ def outfit_cases(models: Models, rng: np.random.Generator) -> dict[str, Any] | N
         return None
     real, swapped = (owner.score(twins[name].to_list())["score"].to_numpy() for name in twins.columns)
     sizes = twins["real"].list.len()
-    readable = next(
-        (fits for least in (OUTFIT_SIZES[0], 2) if (fits := sizes.is_between(least, OUTFIT_SIZES[1])).any()),
-        False,
-    )
+    readable = sizes.is_between(FEWEST_ITEMS, MOST_ITEMS)
+    readable = readable if readable.any() else sizes <= MOST_ITEMS
     cases = []
     for line in _picked(real > swapped, np.asarray(readable), rng):
         outfits = twins.row(line, named=True)
@@ -109,21 +106,14 @@ def _ranking_cases(
         return None
     scores = {label: score_answers(model.scorer, model.catalogue, ranking) for label, model in models.items()}
     judge = next(label for label, model in models.items() if model is owner)
-    own = scores[judge]
     metric = partial(recall, k=k)
-    successes = metric(own) == 1
+    successes = metric(scores[judge]) == 1
     lengths, cases = ranking["answers"].list.len().to_numpy(), []
     for line in _picked(successes, lengths >= np.median(lengths), rng):  # a short list is an easy success
         answers = ranking["answers"][line].to_list()
         ranked = {label: _ranked(answers, table[line]) for label, table in scores.items()}
-        cases.append(
-            {
-                "success": successes[line],
-                "given": ranking["given"][line].to_list(),
-                "right": answers[0],
-                "ranked": ranked,
-            }
-        )
+        given = ranking["given"][line].to_list()
+        cases.append({"success": successes[line], "given": given, "right": answers[0], "ranked": ranked})
     return {
         "judge": judge,
         "cases": cases,
@@ -136,10 +126,8 @@ def _ranking_cases(
 
 def _ranked(answers: Sequence[str], scores: np.ndarray) -> list[str]:
     """The right answer comes first in `answers`, and loses every tie."""
-    return [
-        answers[place]
-        for place in sorted(range(len(answers)), key=lambda place: (-scores[place], place == 0))
-    ]
+    places = sorted(range(len(answers)), key=lambda place: (-scores[place], place == 0))
+    return [answers[place] for place in places]
 
 
 def _may_have_seen(model: TrainedModel, owner: TrainedModel) -> bool:

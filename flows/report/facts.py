@@ -26,12 +26,7 @@ def scoreboard(models: Mapping[str, TrainedModel]) -> list[dict[str, Any]]:
         questions, card = model.questions["test"], model.card
         board = next((board for board in boards if board["questions"].equals(questions)), None)
         if board is None:
-            board = {
-                "questions": questions,
-                "of_pairs": bool(model.model.pieces),
-                "own": {},
-                "simple": {},
-            }
+            board = {"questions": questions, "of_pairs": bool(model.model.pieces), "own": {}, "simple": {}}
             boards.append(board)
         board["own"][label] = card.metrics["test"]
         board["simple"] |= card.baselines

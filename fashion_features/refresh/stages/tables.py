@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fashion_features.price import price_tables
+from fashion_features.price.tables import price_tables
 from fashion_features.refresh import history
 from fashion_features.refresh.baskets import purchases_and_outfits
 from fashion_features.refresh.splits import split_outfits

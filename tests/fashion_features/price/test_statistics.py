@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fashion_features.price import price_tables
 from fashion_features.price.bins import bin_edges, to_bins
 from fashion_features.price.features import PriceFeatures
+from fashion_features.price.tables import price_tables
 from fashion_features.price.timeline import moments
 from fashion_features.vocabulary import codes
 from storage.schemas import BEGINNING, TABLES, from_rows
