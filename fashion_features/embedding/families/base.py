@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import polars as pl
 
+from fashion_features.embedding.batching.texts import TextEncoder
 from fashion_features.embedding.batching.tokens import Tokenizer
 from fashion_features.embedding.description import Description
 from fashion_features.embedding.encoder import Encoder
@@ -20,7 +21,9 @@ from storage.writer import StoreWriter
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from fashion_features.embedding.networks import ImageNetwork, TextNetwork
+    from fashion_features.embedding.networks import ImageNetwork, Network, TextNetwork
+else:
+    Tensor = Any  # for the families' annotations, without importing torch
 
 
 class Family:
@@ -67,15 +70,23 @@ class Preprocessing(NamedTuple):
         return self._replace(mean=stated.get("image_mean", self.mean), std=stated.get("image_std", self.std))
 
 
-class ImageFamily(Family):
+class NetworkFamily(Family):
     def load(self, folder: Path) -> Any:
         """The backbone, a torch module in float32."""
         return load_pretrained(folder)
 
+    def network(self, folder: Path) -> "Network":
+        raise NotImplementedError
+
+    def graph(self, description: Description, root: Path, folder: Path) -> Path:
+        return float_graph(description.fingerprint, lambda: self.network(folder))
+
+
+class ImageFamily(NetworkFamily):
     def prepare(self, backbone: Any, folder: Path) -> Preprocessing:
         return Preprocessing().as_stated_in(folder)
 
-    def pool(self, backbone: Any, pixels: "Tensor") -> tuple["Tensor", ...]:
+    def pool(self, backbone: Any, pixels: Tensor) -> tuple[Tensor, ...]:
         """From normalised (batch, 3, side, side) to one (batch, width) for each scale."""
         raise NotImplementedError
 
@@ -89,9 +100,6 @@ class ImageFamily(Family):
 
         return GpuPhotoEncoder(self.network(folder), device)
 
-    def graph(self, description: Description, root: Path, folder: Path) -> Path:
-        return float_graph(description.fingerprint, lambda: self.network(folder))
-
     def network(self, folder: Path) -> "ImageNetwork":
         from fashion_features.embedding.networks import ImageNetwork
 
@@ -99,24 +107,24 @@ class ImageFamily(Family):
         return ImageNetwork(backbone, self.pool, *self.prepare(backbone, folder))
 
 
-class TextFamily(Family):
-    def load(self, folder: Path) -> Any:
-        """The backbone, a torch module in float32."""
-        return load_pretrained(folder)
-
+class TextFamily(NetworkFamily):
     def prepare(self, folder: Path, dictionary: str | None) -> Tokenizer:
         return Tokenizer(folder, dictionary)
 
-    def pool(self, backbone: Any, ids: "Tensor", mask: "Tensor") -> tuple["Tensor", ...]:
+    def pool(self, backbone: Any, ids: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         """From (batch, length), padded on the right where `mask` is 0, to one (batch, width) a scale."""
         raise NotImplementedError
 
     def encoder(self, description: Description, root: Path, device: str) -> Encoder:
-        from fashion_features.embedding.batching.texts import TextEncoder
-
         folder = description.locate()
         tokenizer = self.prepare(folder, description.dictionary)
-        return TextEncoder(tokenizer, lambda: self.network(folder), description.fingerprint, device)
+        if device == "cpu":
+            from fashion_features.embedding.runtimes.cpu import CpuRuntime
+
+            return TextEncoder(tokenizer, CpuRuntime(self.graph(description, root, folder)), device)
+        from fashion_features.embedding.runtimes.gpu import GpuRuntime
+
+        return TextEncoder(tokenizer, GpuRuntime(self.network(folder), device), device)
 
     def network(self, folder: Path) -> "TextNetwork":
         from fashion_features.embedding.networks import TextNetwork

@@ -1,11 +1,8 @@
 """BERT and its kin: the mean over a text's real tokens."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from fashion_features.embedding.families.base import TextFamily
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from fashion_features.embedding.families.base import Tensor, TextFamily
 
 
 class Bert(TextFamily):
@@ -16,7 +13,7 @@ class Bert(TextFamily):
     uses_dictionary = True
     layers: tuple[int, ...] = (1, -1)  # the first and the last, as 0 holds the embeddings
 
-    def pool(self, backbone: Any, ids: "Tensor", mask: "Tensor") -> tuple["Tensor", ...]:
+    def pool(self, backbone: Any, ids: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         states = backbone(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
         tokens = sum(states[layer].float() for layer in self.layers) / len(self.layers)
         weights = mask[:, :, None].float()

@@ -1,13 +1,10 @@
 """CLIP's two towers, each projected into the space that they share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from fashion_features.embedding.families.base import ImageFamily, Preprocessing, TextFamily
+from fashion_features.embedding.families.base import ImageFamily, Preprocessing, Tensor, TextFamily
 from fashion_features.embedding.weights import load_pretrained
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 MEAN, STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 
@@ -23,7 +20,7 @@ class ClipImage(ImageFamily):
     def prepare(self, backbone: Any, folder: Path) -> Preprocessing:
         return Preprocessing(backbone.config.vision_config.image_size, MEAN, STD).as_stated_in(folder)
 
-    def pool(self, backbone: Any, pixels: "Tensor") -> tuple["Tensor", ...]:
+    def pool(self, backbone: Any, pixels: Tensor) -> tuple[Tensor, ...]:
         return (backbone.visual_projection(backbone.vision_model(pixel_values=pixels).pooler_output),)
 
 
@@ -33,7 +30,7 @@ class ClipText(TextFamily):
         del clip.vision_model
         return clip
 
-    def pool(self, backbone: Any, ids: "Tensor", mask: "Tensor") -> tuple["Tensor", ...]:
+    def pool(self, backbone: Any, ids: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         """The last real token."""
         import torch
 

@@ -5,18 +5,15 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import polars as pl
 
 from fashion_features.embedding.description import Description
-from fashion_features.embedding.families.base import ImageFamily, Preprocessing
+from fashion_features.embedding.families.base import ImageFamily, Preprocessing, Tensor
 from fashion_features.embedding.runtimes.graphs import cached_graph
 from fashion_features.embedding.weights import loading
 from storage.writer import StoreWriter
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 SIDE = 224  # unless the model takes only another
 CALIBRATION_PHOTOS = 64
@@ -39,7 +36,7 @@ class ResNet(ImageFamily):
         side = SIDE if _takes(backbone, SIDE) else stated["input_size"][-1]
         return Preprocessing(side, stated["mean"], stated["std"])
 
-    def pool(self, backbone: Any, pixels: "Tensor") -> tuple["Tensor", ...]:
+    def pool(self, backbone: Any, pixels: Tensor) -> tuple[Tensor, ...]:
         from timm.layers import get_spatial_dim
         from torch.nn.functional import adaptive_avg_pool2d
 
