@@ -8,6 +8,7 @@ import polars as pl
 
 from fashion_features.sources.files import SourceFile, is_newer
 from storage.records import Record
+from storage.writer import now
 
 FEW = 2  # so few may vanish from the smallest catalogue
 MANY = 10  # order lines, or items of one slot: fewer come and go in the smallest shop
@@ -97,6 +98,26 @@ def lost_orders(week: Sequence[Night], known: pl.DataFrame, exported: int, share
         return []
     period = " within a week" * (lost > week[-1].lost_lines)
     return [f"{lost:,} of {total:,} recent order lines have been cancelled or removed{period}"]
+
+
+def cut_short(previous: pl.DataFrame, files: Sequence[pl.DataFrame], share: float) -> list[str]:
+    """An order export that repeats the start of the one before it, and ends much earlier."""
+    rows = pl.concat([previous.clear(), *files])
+    lacking = previous.filter(pl.col("time").is_between(pl.lit(rows["time"]).max(), now(), "right"))
+    is_held = pl.struct("time", "line").is_in(rows.select(pl.struct("time", "line")).to_series().implode())
+    earlier = previous.filter(
+        pl.col("time").is_between(pl.lit(rows["time"]).min(), pl.lit(rows["time"]).max())
+    )
+    held = earlier.filter(is_held)
+    if (
+        min(len(lacking), len(held)) < MANY
+        or len(lacking) <= share * len(previous)
+        or len(held) < (1 - share) * len(earlier)
+    ):
+        return []
+    return [
+        f"the order export is cut short: it lacks the last {len(lacking):,} of its {len(previous):,} lines"
+    ]
 
 
 def older_products(before: Sequence[SourceFile], today: Sequence[SourceFile]) -> list[str]:

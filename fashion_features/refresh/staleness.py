@@ -1,14 +1,15 @@
 """Noticing that an export has stopped arriving."""
 
+import os
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 
-from fashion_features.sources.config import SourceConfig
+from fashion_features.sources.config import NEVER, SourceConfig
 from fashion_features.sources.data import SourceData
-from fashion_features.sources.files import SourceFile, series, written
+from fashion_features.sources.files import SourceFile, named_day, series, written
 from storage.errors import UserError
 from storage.writer import now
 
@@ -23,17 +24,18 @@ def export_ages(files: Iterable[Path]) -> dict[str, float | None]:
 
 
 def stale_exports(ages: dict[str, float | None], source: SourceConfig) -> list[str]:
-    """A benchmark set never grows stale."""
-    limit = source.max_age or (USUAL_MAX_AGE if source.products else timedelta.max)
-    return [file for file, age in ages.items() if age and timedelta(hours=age) > limit]
+    """A research data set never grows stale."""
+    usual = USUAL_MAX_AGE if source.products else NEVER
+    limits = {file: source.max_age_of(Path(file)) or usual for file in ages}
+    return [file for file, age in ages.items() if age and timedelta(hours=age) > limits[file]]
 
 
-def refuse_stale(files: Iterable[Path], max_age: timedelta | None) -> None:
-    for file in files if max_age else ():
-        if max_age and (age := now() - written(file)) > max_age:
+def refuse_stale(files: Iterable[Path], source: SourceConfig) -> None:
+    for file in files:
+        if (age := now() - written(file)) > (limit := source.max_age_of(file) or NEVER):
             raise UserError(
-                f"{file} is stale: it was written {in_words(age)} ago, and [source] max_age is "
-                f"{in_words(max_age)}. Check the job that exports it. The live snapshot stays."
+                f"{file} is stale: it was written {in_words(age)} ago, and max_age is {in_words(limit)}. "
+                "Check the job that exports it. The live snapshot stays."
             )
 
 
@@ -41,21 +43,37 @@ def stopped_exports(
     data: SourceData, source: SourceConfig, known: Sequence[SourceFile], lines: pl.DataFrame, scheduled: bool
 ) -> list[str]:
     """Files that were old from the start are a data set and no shop's, unless a schedule expects new ones."""
-    limit, reasons = source.max_age or USUAL_MAX_AGE, []
-    orders = [order.file for order in data.orders[-1:]]
-    for file in (*data.product_files[-1:], *orders):
-        was_fresh = (
-            old.first_read - old.written < limit for old in known if series(old.name) == series(file.name)
+    orders, reasons = {series(batch.file.name): batch for batch in data.orders}, []
+    for file in (*data.product_files[-1:], *(batch.file for batch in orders.values())):
+        path, earlier = (
+            source.path / file.name,
+            [old for old in known if series(old.name) == series(file.name)],
         )
-        if not (scheduled or any(was_fresh)):
+        limit, batch = source.max_age_of(path) or USUAL_MAX_AGE, orders.get(series(file.name))
+        if batch and batch is not data.orders[-1] and _is_archive(batch.rows, lines):
             continue
-        age, unchanged = now() - written(source.path / file.name), now() - file.written
-        if age > limit:
-            reasons.append(f"{file.name} is stale, since it was written {in_words(age)} ago")
-        elif file in orders and unchanged > max(limit, 2 * _longest_pause(lines)):
-            reasons.append(f"{file.name} is stale, since it has been the same for {in_words(unchanged)}")
-    hint = ' (for exports that are rarer, set [source] max_age to a longer time or to "never")'
-    return [reason + hint * (reason is reasons[-1]) for reason in reasons]
+        if not (scheduled or any(old.first_read - old.written < limit for old in earlier)):
+            continue
+        hint = '(if it is renewed less often, give its table a longer max_age, or "never")'
+        if (age := now() - written(path)) > limit:
+            reasons.append(f"{file.name} is stale, since it was written {in_words(age)} ago {hint}")
+        elif batch and (age := now() - file.written) > max(limit, 2 * _longest_pause(lines)):
+            reasons.append(f"{file.name} is stale, since it has been the same for {in_words(age)} {hint}")
+    return reasons
+
+
+def overlooked_exports(data: SourceData, source: SourceConfig) -> list[str]:
+    """A config that names one day's file would never read the next day's beside it."""
+    return [
+        f"{other.name} is newer than {path.name}, but `file` does not find it (make that a pattern)"
+        for table in filter(None, (source.products, source.orders))
+        for path in data.files
+        if (day := named_day(path.name)) and os.path.relpath(path, source.path) in table.file
+        for other in sorted(path.parent.iterdir())
+        if series(other.name) == series(path.name)
+        and (named_day(other.name) or day) > day
+        and not table.names(os.path.relpath(other, source.path))
+    ][-1:]
 
 
 def in_words(age: timedelta) -> str:
@@ -63,6 +81,11 @@ def in_words(age: timedelta) -> str:
         if age.total_seconds() >= 2 * seconds:
             return f"{round(age.total_seconds() / seconds, 1):g} {unit}"
     return f"{age.total_seconds():.0f} seconds"
+
+
+def _is_archive(rows: pl.DataFrame, lines: pl.DataFrame) -> bool:
+    """A file that holds all orders up to its end is the shop's past, and not one of its channels."""
+    return len(lines.filter(pl.col("time") <= pl.lit(rows["time"]).max())) <= len(rows)
 
 
 def _longest_pause(lines: pl.DataFrame) -> timedelta:

@@ -1,8 +1,10 @@
 """The `[source]` table of the config file."""
 
 import codecs
+import os
 import re
 from datetime import timedelta
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -42,12 +44,33 @@ class Spelling(Record):
         return name
 
 
-class FileConfig(Spelling):
+class FileSettings(Spelling):
+    """What `[source]` sets for all its files, and a table for its own."""
+
+    max_age: timedelta | None = None
+
+    @field_validator("max_age", mode="before")
+    @classmethod
+    def _parse_age(cls, age: Any) -> Any:
+        if age is None or isinstance(age, timedelta):
+            return age
+        if age == "never":
+            return NEVER
+        match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(m|min|minute|h|hour|d|day|w|week)s?", str(age).lower())
+        if not match or str(age).endswith("ms"):
+            raise ValueError('write an age with its unit, such as "36h" or "2 days", or "never"')
+        return timedelta(**{AGE_UNITS[match[2][0]]: float(match[1])})
+
+
+class FileConfig(FileSettings):
     """One kind of export. Apart from `file` and `sheet`, the keys of the subclasses name its columns."""
 
     file: Names = Field(min_length=1)  # names or patterns, such as "orders_*.csv"
     sheet: str | None = None  # of a workbook
     headers: dict[str, str] = Field(default_factory=dict)  # an export's own word for each English header
+
+    def names(self, file: str) -> bool:
+        return any(file == str(Path(name)) or fnmatch(file, str(Path(name))) for name in self.file)
 
     def columns(self) -> dict[str, tuple[str, ...]]:
         """The columns that each key names, for the keys that are set."""
@@ -96,7 +119,7 @@ class OutfitsConfig(FileConfig):
     time: str | None = None
 
 
-class SourceConfig(Spelling):
+class SourceConfig(FileSettings):
     format: str
     path: LocalPath = Field(Path(), validate_default=True)  # the folder of the files below
     products: ProductsConfig | None = None
@@ -104,7 +127,6 @@ class SourceConfig(Spelling):
     outfits: OutfitsConfig | None = None
     slots: dict[str, Slot] = Field(default_factory=dict)
     audiences: dict[str, Audience] = Field(default_factory=dict)
-    max_age: timedelta | None = None
     key_file: LocalPath = Field(Path("fashion.key"), validate_default=True)  # the secret that hashes emails
     photo_base: LocalPath = Path()  # where relative photo paths start, under `path`
     photo_folders: tuple[LocalPath, ...] = ()  # where photos may lie, besides `path`
@@ -114,10 +136,15 @@ class SourceConfig(Spelling):
     def photo_root(self) -> Path:
         return (self.path / self.photo_base).resolve()
 
+    def max_age_of(self, file: Path) -> timedelta | None:
+        tables = filter(None, (self.products, self.orders, self.outfits))
+        own = (table.max_age for table in tables if table.names(os.path.relpath(file, self.path)))
+        return next(own, None) or self.max_age
+
     def spelled(self, table: FileConfig) -> FileConfig:
-        """`table`, with this source's spelling wherever it sets none of its own."""
+        """`table`, with this source's settings wherever it sets none of its own."""
         return table.model_copy(
-            update={key: getattr(table, key) or getattr(self, key) for key in Spelling.model_fields}
+            update={key: getattr(table, key) or getattr(self, key) for key in FileSettings.model_fields}
         )
 
     @model_validator(mode="before")
@@ -146,18 +173,6 @@ class SourceConfig(Spelling):
     @classmethod
     def _under_path(cls, folders: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
         return tuple((info.data.get("path", Path()) / folder).resolve() for folder in folders)
-
-    @field_validator("max_age", mode="before")
-    @classmethod
-    def _parse_age(cls, age: Any) -> Any:
-        if age is None or isinstance(age, timedelta):
-            return age
-        if age == "never":
-            return NEVER
-        match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(m|min|minute|h|hour|d|day|w|week)s?", str(age).lower())
-        if not match or str(age).endswith("ms"):
-            raise ValueError('write an age with its unit, such as "36h" or "2 days", or "never"')
-        return timedelta(**{AGE_UNITS[match[2][0]]: float(match[1])})
 
     @model_validator(mode="after")
     def _suit_format(self) -> Self:

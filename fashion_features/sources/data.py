@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +45,5 @@ class SourceData:
 
     def rejected_in(self, table: FileConfig | None) -> int:
         """How many rows of the table's files were rejected."""
-        names = [str(Path(name)) for name in table.file] if table else []
         by_file = self.rejected["file"].fill_null("").value_counts().rows()
-        return sum(
-            count for file, count in by_file if any(file == name or fnmatch(file, name) for name in names)
-        )
+        return sum(count for file, count in by_file if table and table.names(file))

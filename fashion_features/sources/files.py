@@ -1,19 +1,23 @@
 """Telling which of two exported files is the newer, from their names and times."""
 
+import calendar
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cmp_to_key
-from pathlib import Path, PurePath
+from pathlib import Path
 from time import time
 
 from storage.records import Record
 
+LONGEST_EXPORT = timedelta(hours=12)  # between the first and the last part
 AT_ONCE = timedelta(minutes=1)  # files copied in one go get their times in any order
 _DAY = r"(?<!\d)(20\d\d)([-_.]?)(\d\d)\2(\d\d)(?=\D|$|\d{4}(?:\d\d)?(?:\D|$))"
 _UNIX_TIME = r"(?<!\d)(1[5-9]\d{8})(?:\d{3})?(?!\d)"  # in WooCommerce's names
-_COPY = r" ?\((\d+)\)$"  # what a browser adds to a second download
+_CALENDAR = (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr)
+DATE_WORD = rf"(?i)(?<![a-z])(?:{'|'.join(filter(None, _CALENDAR))})(?![a-z])"
+COPY = r" ?\((\d+)\)$"  # what a browser adds to a second download
 
 
 class SourceFile(Record):
@@ -38,7 +42,7 @@ def written(path: Path) -> datetime:
 
 def series(name: str) -> str:
     """What a name shares with those of the same export's other days and parts."""
-    return re.sub(r"[\W\d_]+", "", re.sub(r"(?<=\d)T(?=\d)|(?<=\d)Z", "", name))
+    return _words(re.sub(DATE_WORD, "", name))
 
 
 def named_day(name: str) -> date | None:
@@ -82,14 +86,25 @@ def oldest_first(files: Iterable[SourceFile]) -> list[SourceFile]:
 
 def _by_number(file: SourceFile, other: SourceFile) -> bool | None:
     """Only for names that differ in one number: of 31-01 and 01-02, either may be the later."""
-    later = max(file, other, key=lambda one: one.first_read)
-    if series(file.name) != series(other.name) or later.name_is_reused:
+    earlier, later = sorted((file, other), key=lambda one: one.first_read)
+    if _words(file.name) != _words(other.name) or later.name_is_reused:
         return None
     own, others = _numbers(file.name), _numbers(other.name)
+    if (
+        own[:-1] == others[:-1]
+        and later.first_read > earlier.first_read
+        and later.written - earlier.written > LONGEST_EXPORT
+    ):
+        return None  # a browser counts from the start again once the earlier downloads are deleted
     steps = [one > two for one, two in zip(own, others, strict=False) if one != two]
     return steps[0] if len(own) == len(others) and len(steps) == 1 else None
 
 
+def _words(name: str) -> str:
+    return re.sub(r"(?<=\d)T(?=\d)|(?<=\d)Z|[\W\d_]", "", name)
+
+
 def _numbers(name: str) -> list[int]:
-    stem, *copy = re.split(_COPY, str(PurePath(name).with_suffix("")))
+    """The last counts the downloads."""
+    stem, *copy = re.split(COPY, name.rpartition(".")[0])
     return [*map(int, re.findall(r"\d+", stem)), int(copy[0]) if copy else 0]

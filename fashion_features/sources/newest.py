@@ -4,12 +4,12 @@ A product export is a picture of one day, so two days are never blended.
 """
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 
 from fashion_features.sources.files import (
+    LONGEST_EXPORT,
     SourceFile,
     came_together,
     is_newer,
@@ -20,8 +20,6 @@ from fashion_features.sources.files import (
 )
 from fashion_features.sources.reading import Reading
 from storage.errors import UserError
-
-LONGEST_EXPORT = timedelta(hours=12)  # between the first and the last part
 
 
 def newest_export(

@@ -14,6 +14,7 @@ from fashion_features.sources.table import Column, read_table
 from fashion_features.sources.tabular.cells import Kind
 from fashion_features.sources.users import Customers
 from storage.files import content_key
+from storage.forgotten import digest
 from storage.schemas import TABLES, conform
 from storage.writer import now
 
@@ -56,23 +57,15 @@ def read_orders(
     rows = reading.drop(rows, ~is_possible, "the date is before 1990 or far ahead")
     is_nobodys = pl.col("order").is_null() & pl.col("user").is_null()
     rows = reading.drop(rows, is_nobodys, "the line has neither order nor customer")
-    called = pl.concat_str(
-        "code", pl.when(pl.col("name").ne_missing(pl.col("code"))).then("name"), ignore_nulls=True
-    )
     rows = rows.with_columns(
         pl.col("quantity").fill_null(1).pipe(_whole_pieces),
         number=customers.hide(rows["order"], "@"),
         user_id=customers.ids(rows["user"], table.user),
-        line=line_keys(rows.select(called.replace("", None)).to_series()),
+        line=_lines(rows),
         void=pl.col("void") | (pl.col("quantity") == 0).fill_null(False),
     )
     rows = _matched_before(find_items(rows, items, known.items), known.order_rows)
-    is_forgotten = customers.are_forgotten(rows["user"])
-    if customers.forgotten.digests:
-        is_forgotten |= customers.are_listed(rows.select(ORDER_NAME).to_series())
-    rows = rows.with_columns(forgotten=pl.lit(is_forgotten)).with_columns(
-        pl.col("forgotten").any().over(ORDER)
-    )
+    rows = rows.with_columns(forgotten=_are_forgotten(rows, customers))
     note_unmatched(reading, rows.filter(IS_SALE & ~pl.col("forgotten")))
 
     files = reading.by_file(rows)
@@ -90,11 +83,35 @@ def read_orders(
     ]
 
 
+def whole_orders(rows: pl.DataFrame, marks: pl.Series) -> pl.Series:
+    """`marks`, spread to all rows of each order that has one."""
+    return rows.select(*ORDER, mark=marks).select(pl.col("mark").any().over(ORDER)).to_series()
+
+
 def line_keys(names: pl.Series) -> pl.Series:
     """Hashed, since a line's name may be "Gift for Ann Lee"."""
     distinct = names.drop_nulls().unique()
     return names.replace(
         distinct, pl.Series([content_key(name.encode())[:16] for name in distinct], dtype=pl.String)
+    )
+
+
+def lines_of_items(items: pl.DataFrame) -> pl.DataFrame:
+    """Each `line` by which an order may name one of `items`."""
+    nothing = pl.lit([None], pl.List(pl.String))
+    codes, names = (
+        pl.concat_list(nothing, pl.col(many).fill_null([]), one)
+        for many, one in (("skus", "item_id"), ("names", "title"))
+    )
+    called = items.select("item_id", code=codes, name=names).explode("code").explode("name")
+    lines = called.select(line=_lines(called), item_id="item_id").drop_nulls().unique()
+    return lines.filter(pl.col("line").is_unique())
+
+
+def _lines(rows: pl.DataFrame) -> pl.Series:
+    name = pl.when(pl.col("name").ne_missing(pl.col("code"))).then("name")
+    return line_keys(
+        rows.select(pl.concat_str("code", name, ignore_nulls=True).replace("", None)).to_series()
     )
 
 
@@ -107,6 +124,21 @@ def _matched_before(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     for key in (["number", "line"], ["user_id", "time", "line"]):
         rows = rows.update(known.select(*key, "item_id").drop_nulls().unique(key, keep="first"), on=key)
     return rows
+
+
+def _are_forgotten(rows: pl.DataFrame, customers: Customers) -> pl.Series | pl.Expr:
+    """An id whose old orders are all forgotten ones is the same customer's, and joins the list."""
+    if not customers.forgotten.digests:
+        return pl.lit(False)
+    is_listed = whole_orders(rows, customers.are_listed(rows.select(ORDER_NAME).to_series()))
+    marked = rows.with_columns(listed=is_listed).filter(
+        pl.col("time") <= pl.col("time").filter(pl.col("listed")).max()
+    )
+    aliases = marked.group_by("user_id").agg(pl.col("listed").all()).filter("listed")["user_id"].drop_nulls()
+    customers.forgotten = customers.forgotten.adding(
+        map(digest, aliases.filter(~customers.are_forgotten(aliases)))
+    )
+    return is_listed | customers.are_forgotten(rows["user"])
 
 
 def _with_whole_orders(files: dict[SourceFile, pl.DataFrame]) -> dict[SourceFile, pl.DataFrame]:

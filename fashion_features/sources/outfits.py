@@ -31,7 +31,12 @@ def read_outfits(
     )
     if table.user:
         rows = rows.with_columns(user_id=customers.ids(rows["user"], table.user))
-        rows = rows.filter(~pl.lit(customers.are_forgotten(rows["user"])).any().over("outfit_id"))
+        rows = rows.join(
+            rows.filter(customers.are_forgotten(rows["user"])),
+            on="outfit_id",
+            how="anti",
+            maintain_order="left",
+        )
     note_unmatched(reading, rows := find_items(rows, items, known))
     outfits = (
         rows.drop_nulls("item_id")

@@ -98,3 +98,21 @@ def test_a_moved_shops_photos_and_encoder_are_found_from_another_folder(recorded
     photo = ("--photo", min((shop / "photos").iterdir()), "--photo-slot", "top")
     command = [Path(sys.executable).with_name("fashion"), "recommend", shop / "models/cmfn", *photo, "--json"]
     assert json.loads(subprocess.check_output(command))
+
+
+@pytest.mark.parametrize("recorded", ["shop"], indirect=True)
+def test_the_history_outlasts_a_rollback_and_the_forgotten_stay_out(recorded):
+    store = FeatureStore("store")
+    before, orders = store.snapshot().table("order_lines"), Path("orders.csv")
+    assert "c0003@example.com" in orders.read_text()
+    fashion("rollback")
+    assert len(store.snapshot().table("order_lines")) < len(before)
+    lines = pl.read_csv(orders, infer_schema=False)
+    lines.filter(pl.col("time") > "2025-04-20").write_csv(orders)
+    fashion("extract")
+    assert store.snapshot().table("order_lines").equals(before)
+
+    Path("store/forgotten.json").unlink()
+    lines.write_csv(orders)
+    fashion("extract")
+    assert store.snapshot().table("order_lines").equals(before)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from fashion_features.refresh.orders.replacing import SEASON
+from fashion_features.refresh.orders.identity import SEASON
 from fashion_features.sources.orders import IS_CREDIT, IS_SALE, ORDER
 from storage.schemas import TABLES, conform
 
@@ -23,9 +23,14 @@ def order_lines(rows: pl.DataFrame, timezone: str | None) -> pl.DataFrame:
 
 
 def _less_cancelled_orders(sales: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """A void row that names no item is about its whole order."""
+    """A void row that names no item is about its whole order, unless it refunds a fee."""
+    is_fee = (
+        IS_CREDIT
+        | (pl.col("quantity") == 0)
+        | (pl.col("price").is_not_null() & pl.col("status").str.contains("refund|return"))
+    )
     orders = sales.select(pl.col(ORDER).name.suffix("_sale"))
-    void = rows.filter("void", pl.col("line").is_null()).join(
+    void = rows.filter("void", pl.col("line").is_null(), ~is_fee).join(
         orders, left_on="number", right_on="number_sale"
     )
     void = void.filter(_FITS_USER, (pl.col("time") - pl.col("time_sale")).is_between(timedelta(), SEASON))

@@ -24,7 +24,7 @@ class OrderHistory:
         return [batch for batch in batches if batch.file.key not in keys]
 
     def merged(self, batches: Sequence[OrderBatch], resettled: bool = False) -> Self:
-        """With `exports`, which stand oldest first. `resettled` is as for `replaced`."""
+        """With `batches`, which stand oldest first. `resettled` is as for `replaced`."""
         digests = {file.key: file.digest for file in self.files}
         reread = {e.file.key for e in batches if digests.get(e.file.key, e.file.digest) != e.file.digest}
         history = replace(self, rows=self.rows.filter(~is_from(reread)))
@@ -41,7 +41,15 @@ class OrderHistory:
                 history = history._with(batch, keys.index(file.key), resettled)
             elif doubt := history._sent_again(batch, batches):
                 history = history._doubting(doubt)._with(batch, len(keys), resettled)
-        return replace(history, rows=_tidy(history.rows, batches))
+        return replace(history, rows=history.rows.sort("time", pl.exclude("time")))
+
+    def matched(self, matches: pl.DataFrame) -> Self:
+        """A line that matched no item takes the one that `matches` gives for its `line`."""
+        found = matches.select("line", found="item_id").drop_nulls().unique("line", keep="last")
+        rows = self.rows.join(found, on="line", how="left", maintain_order="left")
+        return replace(
+            self, rows=rows.with_columns(pl.col("item_id").fill_null(pl.col("found"))).drop("found")
+        )
 
     def _place(self, file: OrderFile) -> int:
         place = len(self.files)
@@ -103,7 +111,7 @@ class OrderHistory:
         )
 
     def _disagreeing(self, batch: OrderBatch, keys: set[str]) -> str | None:
-        """One of the files `keys` that has an order otherwise than `export`."""
+        """One of the files `keys` that has an order otherwise than `batch`."""
         theirs = self.rows.filter(is_from(keys))
         lacked = theirs.join(
             contradicted(batch.rows, theirs), on=["number", "user_id"], how="semi", nulls_equal=True
@@ -113,12 +121,3 @@ class OrderHistory:
 
 def is_from(keys: set[str]) -> pl.Expr:
     return pl.col("file_key").is_in(pl.Series(list(keys), dtype=pl.String).implode())
-
-
-def _tidy(rows: pl.DataFrame, batches: Sequence[OrderBatch]) -> pl.DataFrame:
-    """In a fixed order. A line that matched no item takes the one that its name has come to match."""
-    if batches and rows["item_id"].has_nulls():
-        matches = pl.concat(batch.rows.select("line", found="item_id") for batch in batches).drop_nulls()
-        rows = rows.join(matches.unique("line", keep="last"), on="line", how="left")
-        rows = rows.with_columns(pl.col("item_id").fill_null(pl.col("found"))).drop("found")
-    return rows.sort("time", pl.exclude("time"))

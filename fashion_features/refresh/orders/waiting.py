@@ -6,20 +6,20 @@ They wait beside the live snapshot, and the next refresh takes those that its ow
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
 from fashion_features.refresh.orders.merging import OrderHistory, is_from
-from fashion_features.refresh.orders.replacing import replaced, window_start
+from fashion_features.refresh.orders.replacing import MUCH, replaced, window_start
 from fashion_features.sources.data import OrderBatch, OrderFile
 from fashion_features.sources.files import series
-from fashion_features.sources.orders import IS_SALE, ORDER
+from fashion_features.sources.orders import IS_SALE, ORDER, whole_orders
 from storage import FeatureStore
 from storage.schemas import BEGINNING, TABLES
 from storage.waiting import read_waiting, write_waiting
 
-MUCH = 1 / 3  # of an export: more than late, updated or deleted orders explain
+LATE = timedelta(days=2)  # by so much an order may reach the export after newer ones
 
 
 def load_waiting(store: FeatureStore, snapshot_id: str) -> list[OrderBatch]:
@@ -35,16 +35,33 @@ def save_waiting(store: FeatureStore, snapshot_id: str, batches: Sequence[OrderB
     )
 
 
+def worth_keeping(batch: OrderBatch, known: pl.DataFrame, is_doubted: bool) -> OrderBatch:
+    """Of an export that may yet be refused: its recent orders, and unless doubted its news of known ones."""
+    is_known = whole_orders(batch.rows, replaced(batch.rows, known))
+    newest = known.filter(pl.col("time") <= batch.written)["time"].max() or BEGINNING
+    is_recent = pl.col("time") >= pl.lit(newest) - LATE
+    return _part(batch, (is_recent & ~is_known) | ((~IS_SALE | is_known) & (not is_doubted)))
+
+
 def unrefuted(
     waiting: Sequence[OrderBatch], history: OrderHistory, tonight: Sequence[OrderBatch]
 ) -> list[OrderBatch]:
-    """What is left of `waiting`. From where `tonight` holds every order, it alone counts."""
+    """What is left of `waiting`. From where `tonight` holds every order, it alone counts.
+
+    Before that, the sales that the store knows stay as they are, since the export may have had them wrong.
+    """
     keys, kept = {batch.file.key for batch in tonight}, []
     for batch in history.unread(waiting):
         if batch.file.key not in keys and len(batch.rows):
             start = _complete_from(batch, history, tonight) if tonight else None
-            kept.append(replace(batch, rows=batch.rows.filter(pl.col("time") < start)) if start else batch)
+            is_news = ~IS_SALE | ~whole_orders(batch.rows, replaced(batch.rows, history.rows))
+            kept.append(_part(batch, (pl.col("time") < start) & is_news) if start else batch)
     return [batch for batch in kept if len(batch.rows)]
+
+
+def _part(batch: OrderBatch, kept: pl.Expr) -> OrderBatch:
+    """Without its digest, the file is read whole if it is ever seen again."""
+    return replace(batch, file=batch.file.model_copy(update={"digest": ""}), rows=batch.rows.filter(kept))
 
 
 def _complete_from(
@@ -65,7 +82,9 @@ def _complete_from(
         start = repeated["time"].sort()[0]
         since = known.filter(pl.col("time") >= start)
         skipped = since.filter(~replaced(since, rows))
-        return start if skipped.n_unique(ORDER) < MUCH * since.n_unique(ORDER) else None
+        if skipped.n_unique(ORDER) >= MUCH * since.n_unique(ORDER):
+            return None
+        return BEGINNING if successors and len(since) == len(known) else start  # it may hold all there is
 
     new = rows.filter(IS_SALE & ~replaced(rows, pl.concat([history.rows, judged.rows])))
     if repeats_much or (new["time"] <= last).sum() >= MUCH * len(rows):  # it covers the same days

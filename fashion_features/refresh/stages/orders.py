@@ -6,11 +6,13 @@ import polars as pl
 
 from fashion_features.refresh import guards
 from fashion_features.refresh.orders.lines import order_lines
-from fashion_features.refresh.orders.merging import OrderHistory
+from fashion_features.refresh.orders.merging import OrderHistory, is_from
 from fashion_features.refresh.orders.stored import FILES, brought_since, is_format_1, stored_history
-from fashion_features.refresh.orders.waiting import load_waiting, save_waiting, unrefuted
+from fashion_features.refresh.orders.waiting import load_waiting, save_waiting, unrefuted, worth_keeping
 from fashion_features.refresh.state import Refresh
 from fashion_features.sources.data import OrderBatch, SourceData
+from fashion_features.sources.files import is_newer
+from fashion_features.sources.orders import lines_of_items
 from storage import UserError
 
 READING_SETTINGS = {"order", "user", "time", "timezone", "date_order"}
@@ -29,7 +31,7 @@ def known_orders(run: Refresh) -> OrderHistory:
 def take_orders(run: Refresh, known: OrderHistory, data: SourceData) -> list[str]:
     """Set the two order tables, and return the reasons to doubt them.
 
-    Without a doubt the new orders are put aside at once, since tomorrow's export may replace tonight's.
+    The new orders are put aside at once, since this run may fail and tomorrow's export replace tonight's.
     """
     source, share = run.config.source, run.config.refresh.max_loss
     table = source.spelled(source.orders) if source.orders else None
@@ -37,6 +39,11 @@ def take_orders(run: Refresh, known: OrderHistory, data: SourceData) -> list[str
     waiting = unrefuted(_waiting(run, data), known, data.orders)
     resettled = run.last_state("orders") not in ({}, settings)
     history = known.merged(waiting).merged(data.orders, resettled)
+    if history.rows["item_id"].has_nulls():
+        added = data.items.join(run.last_table("items"), on="item_id", how="anti")
+        history = history.matched(
+            pl.concat([lines_of_items(added), *(b.rows["line", "item_id"] for b in data.orders)])
+        )
     if history.rows.drop("file_key").equals(known.rows.drop("file_key")) and run.last_note(FILES):
         history = replace(known, doubts=history.doubts)  # a night without a change makes no snapshot
     lines = order_lines(history.rows, table.timezone if table else None)
@@ -50,13 +57,21 @@ def take_orders(run: Refresh, known: OrderHistory, data: SourceData) -> list[str
     reasons = [
         *history.doubts,
         *guards.lost_orders(run.week, before, sum(len(order.rows) for order in new), share),
+        *guards.cut_short(_last_read(known, new), [batch.rows for batch in new], share),
         *guards.newly_rejected(run.last_summary().get("read", {}), tally, share),
     ]
     if history.doubts and not run.last and not run.accept_changes:
         raise UserError(f"{history.doubts[0]}. Rename or remove one, or run again with --accept-changes.")
-    if run.last and not run.rebuild and (run.accept_changes or not reasons):
-        save_waiting(run.writer.store, run.last.id, [*waiting, *new])
+    if run.last and not run.rebuild:
+        aside = [worth_keeping(batch, known.rows, bool(reasons) and not run.accept_changes) for batch in new]
+        save_waiting(run.writer.store, run.last.id, [*waiting, *aside])
     return reasons
+
+
+def _last_read(known: OrderHistory, new: list[OrderBatch]) -> pl.DataFrame:
+    """The rows of the export that the newest of `new` follows."""
+    earlier = [file for file in known.files[-1:] if new and is_newer(new[-1].file, file) is not False]
+    return known.rows.filter(is_from({file.key for file in earlier}))
 
 
 def _waiting(run: Refresh, data: SourceData) -> list[OrderBatch]:

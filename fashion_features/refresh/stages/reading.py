@@ -7,7 +7,7 @@ import polars as pl
 from fashion_features.photos.survey import survey_photos
 from fashion_features.refresh import guards
 from fashion_features.refresh.stages.orders import known_orders, take_orders
-from fashion_features.refresh.staleness import refuse_stale, stopped_exports
+from fashion_features.refresh.staleness import overlooked_exports, refuse_stale, stopped_exports
 from fashion_features.refresh.state import Refresh
 from fashion_features.sources import Known, SourceData, read_orders_alone, read_source
 from fashion_features.sources.config import SourceConfig
@@ -31,9 +31,9 @@ def read_export(run: Refresh) -> None:
                 take_orders(run, orders, read_orders_alone(source, known, run.customers))
         raise
     reasons = take_orders(run, orders, data)
-    refuse_stale(data.files, source.max_age)
+    refuse_stale(data.files, source)
     stopped = stopped_exports(data, source, known.files, run.tables["order_lines"], run.scheduled)
-    run.refuse(stopped + _doubt_products(run, data) + reasons)
+    run.refuse(stopped + overlooked_exports(data, source) + _doubt_products(run, data) + reasons)
 
     run.rejected["export"] = data.rejected
     names = [

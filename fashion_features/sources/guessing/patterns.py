@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from fashion_features.sources.files import series
+from fashion_features.sources.files import COPY, DATE_WORD, series
 
 
 def patterns_for(names: list[str], folder: Path) -> list[str]:
@@ -22,8 +22,8 @@ def patterns_for(names: list[str], folder: Path) -> list[str]:
 
 def _patterns(name: Path) -> list[str]:
     """The widest first: the words before the first number, those after the last, and all of them."""
-    stem = re.sub(r" ?\(\d+\)$", "", name.stem)
+    stem = re.sub(DATE_WORD, "0", re.sub(COPY, "", name.stem))
     words = [glob.escape(word) for word in re.split(r"[-_. ]*\d(?:[-_.T ]?\d)*[-_. ]*", stem)]
     stems = [f"{words[0]}*" * bool(words[0]), f"*{words[-1]}*" * bool(words[-1])]
-    stems += [re.sub(r"\d+", "[0-9]*", glob.escape(stem))]
+    stems += [re.sub(r"\d+", "[0-9]*", glob.escape(re.sub(COPY, "", name.stem)))]
     return [f"{stem}{name.suffix}" for stem in stems if stem]

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.fashion_features.refresh.shop import Shop
+from tests.fashion_features.refresh.till import Till
 
 
 @pytest.fixture
@@ -21,3 +22,8 @@ def live(shop):
 def probe(tmp_path, monkeypatch):
     monkeypatch.setenv("PROBE", str(tmp_path))
     return tmp_path
+
+
+@pytest.fixture
+def till(tmp_path):
+    return Till(tmp_path)

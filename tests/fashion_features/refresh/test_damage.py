@@ -3,8 +3,9 @@ import os
 
 import pytest
 
-from flows.cli.store import status
+from flows.cli.store import rollback, status
 from storage import UserError
+from storage.files import content_key
 from storage.repair import verify
 from storage.spares import spare_of
 from tests.fashion_features.refresh.shop import contents
@@ -69,3 +70,26 @@ def test_history_that_has_no_whole_copy_is_never_dropped_silently(aged):
         aged.extract()
     aged.extract(rebuild=True)
     assert verify(aged.store) == {}
+
+
+def test_the_store_deletes_no_file_that_it_did_not_write(live):
+    md5, named = "0cc175b9c0f1b6a831c399e269772661", content_key(b"a")
+    names = [f"assets/{md5}.bin", f"assets/{named}.jpg", f"tables/items/{md5}.parquet", f"cache/photos/{md5}"]
+    names += ["snapshots/2024-01-01T10.json", "spares/tyre.spare", ".mine.partial", "waiting/list.parquet"]
+    for path in (own := [live.store.root / name for name in names]):
+        path.parent.mkdir(exist_ok=True, parents=True)
+        path.write_bytes(b"a")
+    live.paint("i2")
+    assert live.extract()["repaired"] == []
+    assert [path for path in own if not path.exists()] == []
+
+
+def test_a_failure_after_the_change_says_what_is_live(aged, monkeypatch):
+    def fail(*_):
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr("fashion_features.refresh.running.keep_spares", fail)
+    with pytest.raises(
+        UserError, match=f"snapshot {aged.store.snapshot_ids()[0]} is live now, but .* is full"
+    ):
+        rollback(aged.config_file)

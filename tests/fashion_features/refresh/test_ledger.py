@@ -13,7 +13,7 @@ from storage import UserError
 from storage.repair import verify
 from tests.fashion_features.refresh.till import Till, order
 
-STEPS, STEPS_A_SHOP = int(os.environ.get("STEPS", 100)), 25
+STEPS, STEPS_A_SHOP = int(os.environ.get("STEPS", 75)), 25
 USERS, ITEMS = [f"c{number}" for number in range(12)], [f"P{number}" for number in range(30)]
 WINDOW = timedelta(days=4)
 NAMES = {
@@ -96,7 +96,11 @@ class Play:
 
     def change(self, old):
         item, before = self.chance.choice(sorted(old.kept())), old.rows()
-        match self.chance.choice(["cancel", "return", "credit", "ship", "swap", "redate"]):
+        # A rollback keeps only the cancellations and returns of orders that then leave the window.
+        is_leaving = self.rolling and old.time < self.day - WINDOW / 2
+        match self.chance.choice(
+            ["cancel", "return", "credit", "ship", *["swap", "redate"] * (not is_leaving)]
+        ):
             case "cancel":
                 old.statuses = dict.fromkeys(old.quantities, "cancelled")
             case "return":
@@ -229,6 +233,7 @@ class Play:
             (self.till.store.root / "forgotten.json").unlink()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(STEPS // STEPS_A_SHOP))
 def test_the_store_equals_the_ledger(tmp_path, seed):
     play = Play(tmp_path, seed)

@@ -1,4 +1,5 @@
 import io
+import os
 import tomllib
 from pathlib import Path
 
@@ -118,3 +119,23 @@ def test_check_prints_items_in_which_text_stays_text(fashion, tmp_path):
         ("021", "bottom", None, "19.99", "Slim Black Trousers Twill", "true"),
         ("031", "other", None, None, "'=1+1 Black Vase", "true"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("today", "tomorrow"),
+    [
+        ("articles_2025-01-31.csv", "articles_2025-02-01.csv"),
+        ("20250131.csv", "20250201.csv"),
+        ("articles 31 Jan.csv", "articles 1 Feb.csv"),
+        ("articles [web].csv", "articles [web] (1).csv"),
+    ],
+)
+def test_init_writes_patterns_that_find_tomorrows_file(fashion, tmp_path, today, tomorrow):
+    write(tmp_path / "data" / today, ARTICLES)
+    os.utime(tmp_path / "data" / today, (1.7e9, 1.7e9))
+    write(tmp_path / "data/sales.csv", SALES)
+    fashion("init", "../data")
+    write(tmp_path / "data" / tomorrow, ARTICLES.replace("19,99", "17,50"))
+    report = fashion("check")
+    assert "17.50" in report
+    assert f"newer product export is there: {today}" in report
