@@ -22,10 +22,7 @@ def known_orders(run: Refresh) -> OrderHistory:
     if run.rebuild or not run.last:
         return OrderHistory()
     run.last_table("order_lines" if is_format_1(run.last) else "order_rows")  # names the remedy for damage
-    history = stored_history(run.last)
-    if run.customers.hash_all:  # the ids may have been stored under a header that looked impersonal
-        return replace(history, rows=history.rows.with_columns(run.customers.ids(history.rows["user_id"])))
-    return history
+    return stored_history(run.last)
 
 
 def take_orders(run: Refresh, known: OrderHistory, data: SourceData) -> list[str]:
@@ -36,6 +33,7 @@ def take_orders(run: Refresh, known: OrderHistory, data: SourceData) -> list[str
     source, share = run.config.source, run.config.refresh.max_loss
     table = source.spelled(source.orders) if source.orders else None
     settings = run.state["orders"] = table.model_dump(include=READING_SETTINGS) if table else {}
+    known = replace(known, rows=_with_todays_ids(run, known.rows))
     waiting = unrefuted(_waiting(run, data), known, data.orders)
     resettled = run.last_state("orders") not in ({}, settings)
     history = known.merged(waiting).merged(data.orders, resettled)
@@ -83,7 +81,15 @@ def _waiting(run: Refresh, data: SourceData) -> list[OrderBatch]:
     waiting = load_waiting(store, run.last.id)
     if is_format_1(run.last) and not waiting and (newest := store.snapshot_ids()[-1]) != run.last.id:
         waiting = brought_since(run.last, store.snapshot(newest))  # its rollback put nothing aside
-    return [replace(order, rows=order.rows.with_columns(pl.when(known).then("item_id"))) for order in waiting]
+    return [
+        replace(order, rows=_with_todays_ids(run, order.rows.with_columns(pl.when(known).then("item_id"))))
+        for order in waiting
+    ]
+
+
+def _with_todays_ids(run: Refresh, rows: pl.DataFrame) -> pl.DataFrame:
+    """Customers' ids are hashed from the night on which their column gets a personal header."""
+    return rows.with_columns(run.customers.ids(rows["user_id"])) if run.customers.hash_all else rows
 
 
 def _tally(run: Refresh, data: SourceData) -> guards.Tally:

@@ -58,8 +58,8 @@ def test_small_losses_add_up_over_a_week(open_till, monkeypatch, days_between):
         with pytest.raises(UserError, match="within a week, the items with stock have fallen from 30 to 22"):
             open_till.extract()
     open_till.extract(accept_changes=not days_between)
-    open_till.write_products(changed(open_till.products, 10, stock=0))
-    assert open_till.extract()["changes"] == {"availabilities_changed": 2}
+    open_till.write_products(changed(open_till.products, 9, stock=0))
+    assert open_till.extract()["changes"] == {"availabilities_changed": 1}
 
 
 def test_lost_orders_add_up_over_a_week(open_till):
