@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fashion_features.sources import orders
+from fashion_features.sources import order_layouts
 from fashion_features.sources.config import FileConfig
 from fashion_features.sources.formats import PLATFORMS, reader
 from fashion_features.sources.tabular.cells import is_readable, tidy
@@ -15,7 +15,7 @@ from storage.errors import UserError
 
 ROWS = 5_000
 SIGNS = {
-    "shopify-orders": (orders.SHOPIFY, [["order"], ["time"], ["name"]]),
+    "shopify-orders": (order_layouts.SHOPIFY, [["order"], ["time"], ["name"]]),
     **{name: (reader(name).COLUMNS, reader(name).SIGNS) for name in PLATFORMS},
 }
 NAMES = {name for columns, _ in SIGNS.values() for column in columns.values() for name in column.names}
