@@ -1,7 +1,7 @@
 """What a model and its task owe to the training loop and the commands."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, get_origin
 
 import numpy as np
@@ -19,6 +19,7 @@ from storage.schemas import TEXTS, Part
 
 # JSON: what a model takes from the training data before its weights, such as vocabularies
 Facts = dict[str, Any]
+Grid = Callable[[np.ndarray, np.ndarray], torch.Tensor]  # the score of each of some rows with each of others
 
 
 class Settings(Record):
@@ -128,3 +129,11 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def scorer(self, catalogue: Catalogue) -> Scorer:
         """May keep what it has encoded: ask for a new one when the weights have changed."""
+
+    def likeness_vectors(self, catalogue: Catalogue) -> list[np.ndarray]:
+        """Tables by row, whose dot products say how alike it finds two items. For finding candidates."""
+        return []
+
+    def grid(self, scorer: Any, rows: np.ndarray) -> Grid | None:
+        """A faster way than its `scorer` to score many of `rows` with many others, if it has one."""
+        return None

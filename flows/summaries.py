@@ -59,7 +59,9 @@ def describe_export(summary: dict[str, Any] | None) -> list[str]:
     if summary["items_without"]:
         lines.append(f"{summary['items_without']:,} items have none: no exported slot goes with theirs.")
     if summary["kept"] < 1:
-        lines.append(f"Shortlisting kept about {summary['kept']:.1%} of the exact lists.")
+        lines.append(
+            f"Ranking only the likely candidates kept about {summary['kept']:.1%} of the exact lists."
+        )
     return lines
 
 

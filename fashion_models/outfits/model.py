@@ -14,12 +14,11 @@ from torch.nn.functional import softplus
 
 from fashion_features.vocabulary import distinct
 from fashion_models.catalogue import Catalogue
-from fashion_models.model import Facts, Model, Settings
+from fashion_models.model import Facts, Grid, Model, Settings
 from fashion_models.outfits.items import Codes, ItemReader, Items, dropout_mask, fit_standardiser
 from fashion_models.outfits.sampling import Replacements
 from fashion_models.outfits.scorer import OutfitScorer
 from fashion_models.outfits.task import OutfitTask
-from fashion_models.queries import Scorer
 from fashion_models.standardiser import Standardiser
 from storage import UserError
 
@@ -125,8 +124,18 @@ class OutfitModel(Model):
             items = self._reader.read(keys % size, rng.random(len(keys)) < self.settings.photo_only)
             yield Batch(items, *torch.as_tensor(both, device=self.device).tensor_split([len(outfits)]))
 
-    def scorer(self, catalogue: Catalogue) -> Scorer:
+    def scorer(self, catalogue: Catalogue) -> OutfitScorer:
         return OutfitScorer(ItemReader(catalogue, self.facts, self.device), self.encode, self.forward)
+
+    def grid(self, scorer: OutfitScorer, rows: np.ndarray) -> Grid | None:
+        """By the model's `pair_grid(left, right)`, if it defines one.
+
+        That takes two sets of codes, and gives their (left, right) scores by matrix products. It may leave
+        out a bonus for items that were worn together.
+        """
+        scorer.keep(rows)
+        pair_grid = getattr(self, "pair_grid", None)
+        return pair_grid and (lambda left, right: pair_grid(scorer.codes(left), scorer.codes(right)))
 
 
 class PairwiseModel(OutfitModel):

@@ -76,8 +76,8 @@ class Inputs:
         self._settings, self._edges = settings, facts["edges"]
         self._widths = facts["widths"]
         worn = np.flatnonzero(events.is_side["top"] | events.is_side["bottom"])
-        self._components = {kind: pca.table(catalogue, worn) for kind, pca in pcas.items()}
-        self._signals = [signal(events, self._components) for signal in signal_types(settings)]
+        self.components = {kind: pca.table(catalogue, worn) for kind, pca in pcas.items()}
+        self._signals = [signal(events, self.components) for signal in signal_types(settings)]
         items = _numbered(catalogue.items.select(ITEM_FIELDS), facts["vocabularies"])
         users = _numbered(events.users.to_frame("user_id"), facts["vocabularies"])
         self._ids = {"user": users, "top": items, "bottom": items, "pair": np.zeros((1, 0), np.int64)}
@@ -131,7 +131,7 @@ class Inputs:
 
     def _vectors(self, kind: Modality, rows: np.ndarray, device: torch.device) -> torch.Tensor:
         if self._settings.sketched:
-            return torch.from_numpy(self._components[kind].take(rows, axis=0)).to(device)
+            return torch.from_numpy(self.components[kind].take(rows, axis=0)).to(device)
         whole = self.catalogue.tensor(kind, np.maximum(rows, 0), device)
         last_stage = whole[:, whole.shape[1] - self._widths[kind] :]
         last_stage[: int(rows[0] == UNKNOWN)] = 0  # the rows are sorted

@@ -136,6 +136,9 @@ class PairLearner(PairModel):
 
         return partial(score_outfits, events=inputs.events, score_lists=score_lists)
 
+    def likeness_vectors(self, catalogue: Catalogue) -> list[np.ndarray]:
+        return list(self.inputs(catalogue).components.values())
+
     def _score_block(self, block: Block, encoded: dict[str, torch.Tensor]) -> torch.Tensor:
         groups = {}
         for name, (ids, bins, signals) in block.groups.items():

@@ -1,129 +1,91 @@
-"""The best k of every slot for every item, a few hundred queries at a time."""
+"""The export's lists: the best k of every slot for every item, a batch of queries at a time."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
 from tqdm import tqdm
 
-from fashion_models.recommending.estimate import Pairs
-from fashion_models.recommending.grid import Grid
-from fashion_models.recommending.ranker import Ranker
-from fashion_models.recommending.rules import WEARABLE, best_of, can_score, eligible, missing_slots
-from fashion_models.recommending.shortlist import GROUP, Shortlists, is_worth_it, leaders
+from fashion_models.recommending.candidates import CheapScores, bought_together, outfit_matrix, summed_by
+from fashion_models.recommending.ranker import Ranker, in_tiles
+from fashion_models.recommending.rules import WEARABLE, can_score, eligible, missing_slots
+from fashion_models.recommending.top_k import Places, best_places, share_kept, top_k
 
-COMPANIONS = 100  # of a query, at most, unless the grid is one that leaves their bonus out
-CHECKED = 32  # shortlisted lists of each kind that are compared with the exact ones
-SCORES_AT_ONCE = 1 << 22
+EXACT_UP_TO = 700  # queries or items, whichever are fewer, for a model of pairs
+CANDIDATES, PER_PLACE = 200, 5  # of a query by cheap scores, and more for each place in its list
+BOUGHT_TOGETHER = 100  # further candidates of a query, at most
+PROBES, CHECKED = 24, 32  # queries of a block that are scored exactly: to fit cheap scores, and to check them
+SCORES_AT_ONCE, QUERIES_AT_ONCE = 1 << 24, 1024
+
+Block = tuple[np.ndarray, np.ndarray]  # rows of some queries, and of the items that all of them may get
+Sources = Callable[[np.ndarray, np.ndarray], list[Places]]  # a block's candidates, by source
 
 
 class AllLists:
     """Yields frames of `query`, `rank`, `row` and `score`. Afterwards `kept` tells how exact they are."""
 
     def __init__(
-        self,
-        ranker: Ranker,
-        k: int,
-        slots: Collection[str] = WEARABLE,
-        rows: np.ndarray | None = None,
+        self, ranker: Ranker, k: int, slots: Collection[str] = WEARABLE, rows: np.ndarray | None = None
     ) -> None:
         """The queries are `rows`, or all of today's wearable items, sold out or not."""
-        catalogue, pieces, self._k = ranker.catalogue, ranker.model.pieces, k
-        items = catalogue.items.with_columns(row=pl.int_range(pl.len()))
-        asking = (items if rows is None else items[rows]).filter(
-            ~pl.col("retired"), pl.col("slot").is_in(WEARABLE)
-        )
-        self._blocks = []
-        for own, audience, queries in (
-            asking.group_by("slot", "audience").agg("row").sort("slot", "audience").rows()
-        ):
-            partners = missing_slots(pieces, [own]) + ["other"] * can_score(pieces, [own, "other"])
-            for slot in dict.fromkeys(partners):
-                if slot in slots and len(candidates := eligible(items, [slot], [audience])):
-                    self._blocks.append((np.array(queries), candidates))
-
-        used = np.unique(
-            np.concatenate([np.zeros(0, np.int64), *(side for block in self._blocks for side in block)])
-        )
-        self._grid = Grid(ranker.model, ranker.scorer, used)
-        self._products = items["product_id"].rank("dense").to_numpy().astype(np.int64)
-        # A fast grid leaves out a bonus for the very items. An estimate may also miss one for their products.
-        kin = np.arange(len(items)) if self._grid.is_fast else self._products
-        outfits = catalogue.snapshot.table("outfits").filter(split=ranker.split)
-        worn = outfits.select("items", outfit=pl.int_range(pl.len())).explode("items").drop_nulls()
-        places = kin[catalogue.rows(worn["items"])], worn["outfit"].to_numpy()
-        self._worn = csr_array((np.ones(len(worn), np.float32), places), (len(items) + 1, len(outfits)))[kin]
-        self._kept: list[tuple[float, int]] = []
-
-    @property
-    def kept(self) -> float:
-        """The estimated share of the exact lists' entries that were found."""
-        lists = sum(count for _, count in self._kept)
-        return sum(share * count for share, count in self._kept) / lists if lists else 1.0
+        self._ranker, self._k, self._blocks = ranker, k, list(_blocks(ranker, slots, rows))
+        self._products = ranker.catalogue.items["product_id"].rank("dense").to_numpy().astype(np.int64)
+        is_used = np.zeros(len(ranker.catalogue), bool)
+        for queries, items in self._blocks:
+            is_used[queries] = is_used[items] = True
+        self._grid, self._outfits = ranker.grid(np.flatnonzero(is_used)), outfit_matrix(ranker)
+        self.kept = 1.0  # the estimated share of the exact lists' entries that were found
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        total = sum(len(queries) for queries, _ in self._blocks)
+        total, self.kept = sum(len(queries) for queries, _ in self._blocks), 1.0
         with tqdm(total=total, unit=" lists", delay=2, leave=False, disable=None) as progress:
-            for queries, candidates in self._blocks:
-                block = _Block(self._grid, candidates, self._products, self._worn, self._k)
-                for lists in block.lists(queries):
-                    progress.update(lists["query"].n_unique())
-                    yield lists
-                self._kept.append((block.kept, len(queries)))
+            for queries, items in self._blocks:
+                sources: Sources = self._exact_sources
+                if self._ranker.model.pieces and min(len(queries), len(items)) > EXACT_UP_TO:
+                    sources, kept = self._cheap_sources(queries, items)
+                    self.kept -= (1 - kept) * len(queries) / total
+                size = int(np.clip(SCORES_AT_ONCE // len(items), 1, QUERIES_AT_ONCE))
+                for batch in np.array_split(queries, -(-len(queries) // size)):
+                    yield self._lists(batch, items, sources)
+                    progress.update(len(batch))
+
+    def _exact_sources(self, queries: np.ndarray, items: np.ndarray) -> list[Places]:
+        """A fast grid may leave out a bonus for items that were worn together, so all of those are added."""
+        best = best_places(self._grid(queries, items), self._products[items], self._k)
+        return [best, bought_together(self._outfits, queries, items, len(items))]
+
+    def _cheap_sources(self, queries: np.ndarray, items: np.ndarray) -> tuple[Sources, float]:
+        """And the share of the exact lists that they keep, on other queries than they were fitted to."""
+        sample = np.random.default_rng(0).choice(queries, PROBES + CHECKED, replace=False)
+        probes, checked = np.split(sample, [PROBES])
+        cheap = in_tiles(CheapScores(self._ranker, self._outfits, self._grid, probes, items))
+        of_product = summed_by(self._products, self._outfits)[self._products]
+        least = CANDIDATES + PER_PLACE * self._k
+
+        def sources(queries: np.ndarray, items: np.ndarray) -> list[Places]:
+            best = best_places(cheap(queries, items), self._products[items], self._k, least)
+            return [best, bought_together(of_product, queries, items, BOUGHT_TOGETHER)]
+
+        lists = partial(self._lists, checked, items)
+        return sources, share_kept(lists(sources), lists(self._exact_sources))
+
+    def _lists(self, queries: np.ndarray, items: np.ndarray, sources: Sources) -> pl.DataFrame:
+        """The model itself ranks the candidates."""
+        lines, columns = map(np.concatenate, zip(*sources(queries, items), strict=True))
+        asking, rows = queries[lines], items[columns]
+        pairs = pl.DataFrame({"query": asking, "row": rows, "product": self._products[rows]})
+        pairs = pairs.filter(self._products[asking] != self._products[rows]).unique(maintain_order=True)
+        scores = self._ranker.pair_scores(pairs["query"].to_numpy(), pairs["row"].to_numpy())
+        return top_k(pairs.with_columns(score=scores), self._k).drop("product")
 
 
-class _Block:
-    """Queries that share their candidates. `worn` marks the outfits of each row of the catalogue."""
-
-    def __init__(
-        self, grid: Grid, candidates: np.ndarray, products: np.ndarray, worn: csr_array, k: int
-    ) -> None:
-        self._grid, self._candidates, self._products, self._k = grid, candidates, products, k
-        self._worn, self._wearing = worn, worn[candidates].T.tocsr()
-        self.kept = 1.0
-
-    def lists(self, queries: np.ndarray) -> Iterator[pl.DataFrame]:
-        if not is_worth_it(self._grid, len(queries), len(self._candidates)):
-            yield from self._exact(queries)
-            return
-        own = self._products[self._candidates]
-        checked, found = np.random.default_rng(1).choice(queries, CHECKED, replace=False), []
-        for group, pairs in Shortlists(self._grid, queries, self._candidates, own, self._companions, self._k):
-            lists = self._finished(group, pairs)
-            found.append(lists.filter(pl.col("query").is_in(checked.tolist())))
-            yield lists
-        self.kept = share_kept(pl.concat(found), pl.concat(self._exact(checked)))
-
-    def _exact(self, queries: np.ndarray) -> Iterator[pl.DataFrame]:
-        size = int(np.clip(SCORES_AT_ONCE // len(self._candidates), CHECKED, 4 * GROUP))
-        for part in np.array_split(queries, -(-len(queries) // size)):
-            scores = self._grid(part, self._candidates)
-            yield self._finished(part, leaders(scores, self._products[self._candidates], self._k, self._k))
-
-    def _companions(self, queries: np.ndarray) -> Pairs:
-        """What has been worn with each query: a model may know those pairs by heart."""
-        together = (self._worn[queries] @ self._wearing).tocoo()
-        counted = pl.DataFrame({"line": together.row, "place": together.col, "count": together.data})
-        is_frequent = pl.col("count").rank("ordinal", descending=True).over("line") <= COMPANIONS
-        most = counted if self._grid.is_fast else counted.filter(is_frequent)
-        return most["line"].to_numpy().astype(np.int64), most["place"].to_numpy().astype(np.int64)
-
-    def _finished(self, queries: np.ndarray, shortlisted: Pairs) -> pl.DataFrame:
-        lines, places = map(np.concatenate, zip(shortlisted, self._companions(queries), strict=True))
-        lines, places = np.divmod(np.unique(lines * len(self._candidates) + places), len(self._candidates))
-        queries, rows = queries[lines], self._candidates[places]
-        allowed = self._products[queries] != self._products[rows]
-        queries, rows = queries[allowed], rows[allowed]
-        scored = {"query": queries, "row": rows, "product": self._products[rows]}
-        return best_of(pl.DataFrame({**scored, "score": self._grid.pairs(queries, rows)}), self._k).drop(
-            "product"
-        )
-
-
-def share_kept(found: pl.DataFrame, exact: pl.DataFrame) -> float:
-    """Of the entries of the exact lists. An item that ties with a list's last one is as good as that."""
-    last = exact.group_by("query").agg(last=pl.col("score").min())
-    is_right = pl.struct("query", "row").is_in(exact.select(pl.struct("query", "row")).to_series().implode())
-    right = found.join(last, on="query").filter(is_right | (pl.col("score") == pl.col("last")))
-    return len(right) / len(exact) if len(exact) else 1.0
+def _blocks(ranker: Ranker, slots: Collection[str], rows: np.ndarray | None) -> Iterator[Block]:
+    items, pieces = ranker.catalogue.items.with_columns(row=pl.int_range(pl.len())), ranker.model.pieces
+    asked = items if rows is None else items[rows]
+    groups = asked.filter(~pl.col("retired"), pl.col("slot").is_in(WEARABLE)).group_by("slot", "audience")
+    for own, audience, queries in groups.agg("row").sort("slot", "audience").rows():
+        partners = missing_slots(pieces, [own]) + ["other"] * can_score(pieces, [own, "other"])
+        for slot in dict.fromkeys(partners):
+            if slot in slots and len(offered := eligible(items, [slot], [audience])):
+                yield np.array(queries), offered

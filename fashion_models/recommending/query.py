@@ -10,7 +10,8 @@ import polars as pl
 
 from fashion_models.queries import Queries, is_list, read_users
 from fashion_models.recommending.ranker import Ranker
-from fashion_models.recommending.rules import ANYONE, BODIES, best_of, can_score, eligible, missing_slots
+from fashion_models.recommending.rules import ANYONE, BODIES, can_score, eligible, missing_slots
+from fashion_models.recommending.top_k import top_k
 from storage.errors import UserError, unknown
 from storage.paths import local_path
 from storage.schemas import AUDIENCES, SLOTS
@@ -100,7 +101,7 @@ class Query:
         scored = pl.DataFrame(
             {"row": rows, "product": self.items["product_id"].gather(rows), "score": scores}
         )
-        return best_of(scored.with_columns(query=0), k).select("row", "score")
+        return top_k(scored.with_columns(query=0), k).select("row", "score")
 
     def _slots_to_rank(self, slot: str | None) -> list[str]:
         held = self.slots(self.given)

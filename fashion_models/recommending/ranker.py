@@ -2,9 +2,16 @@
 
 from functools import cached_property
 
+import numpy as np
+import torch
+from torch import Tensor
+
 from fashion_models.catalogue import Catalogue
-from fashion_models.model import Model
-from fashion_models.queries import Scorer
+from fashion_models.model import Grid, Model
+from fashion_models.queries import Queries, Scorer
+
+PAIRS_AT_ONCE = 1 << 17
+TILE = 1024
 
 
 class Ranker:
@@ -19,3 +26,30 @@ class Ranker:
     @cached_property
     def scorer(self) -> Scorer:
         return self.model.scorer(self.catalogue)
+
+    def pair_scores(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Row by row, as `fashion score` gives them."""
+        parts = np.array_split(np.column_stack([left, right]), len(left) // PAIRS_AT_ONCE + 1)
+        return np.concatenate([self.scorer(Queries(pairs)) for pairs in parts])
+
+    def grid(self, rows: np.ndarray) -> Grid:
+        """For queries and items among `rows`. Pair by pair, unless the model has a faster way."""
+
+        def by_pairs(queries: np.ndarray, items: np.ndarray) -> Tensor:
+            scores = self.pair_scores(np.repeat(queries, len(items)), np.tile(items, len(queries)))
+            return torch.from_numpy(scores).view(len(queries), -1)
+
+        return in_tiles(self.model.grid(self.scorer, rows) or by_pairs)
+
+
+def in_tiles(grid: Grid) -> Grid:
+    """The same scores, a few items at a time: that bounds memory, and stays in a CPU's cache."""
+
+    @torch.no_grad()
+    def tiled(queries: np.ndarray, items: np.ndarray) -> Tensor:
+        scores = torch.empty(len(queries), len(items))
+        for start in range(0, len(items), TILE):
+            scores[:, start : start + TILE] = grid(queries, items[start : start + TILE])
+        return scores
+
+    return tiled

@@ -42,10 +42,3 @@ def eligible(
     if max_price is not None:
         conditions.append(pl.col("price") <= max_price)
     return np.flatnonzero(items.select(pl.all_horizontal(conditions).fill_null(False)).to_series())
-
-
-def best_of(scored: pl.DataFrame, k: int) -> pl.DataFrame:
-    """From `query`, `row`, `product` and `score`: each query's k best products, each in its best colour."""
-    ordered = scored.sort("query", "score", "row", descending=[False, True, False])
-    distinct = ordered.unique(["query", "product"], keep="first", maintain_order=True)
-    return distinct.with_columns(rank=pl.int_range(pl.len()).over("query") + 1).filter(pl.col("rank") <= k)

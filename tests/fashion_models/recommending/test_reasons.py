@@ -6,6 +6,7 @@ from fashion_models.recommending.reasons import price_in_words
 from tests.awkward_shop import BOTTOM, SHOES, TOP
 
 
+@pytest.mark.slow
 def test_the_odd_one_out_clashes_and_is_replaced(awkward):
     cmfn, odd = awkward.load("cmfn"), "0130-plum"  # a bag of another palette and style
     explanation = cmfn.explain([TOP, odd, BOTTOM, SHOES])
@@ -20,12 +21,14 @@ def test_the_odd_one_out_clashes_and_is_replaced(awkward):
     assert explanation.replacement["score"][0] == pytest.approx(best["score"][0])
 
 
+@pytest.mark.slow
 def test_an_item_is_not_replaced_by_itself(awkward):
     cmfn = awkward.load("cmfn")
     explanation = cmfn.explain([TOP, cmfn.recommend(TOP, "bag", 1)["item_id"][0]])
     assert explanation.replacement.is_empty()
 
 
+@pytest.mark.slow
 def test_a_user_changes_the_scores_and_gets_their_usual_prices(awkward):
     deepfmp, usual = awkward.load("deepfmp"), awkward.snapshot().table("user_prices").filter(piece="bottom")
     user, mean, deviation = usual.sort("time").select("user_id", "mean", "std").row(-1)
@@ -39,6 +42,7 @@ def test_a_user_changes_the_scores_and_gets_their_usual_prices(awkward):
         assert reason.startswith(price_in_words(price, mean, deviation))
 
 
+@pytest.mark.slow
 def test_an_unknown_user_gets_everyones_answer_and_is_told(awkward, caplog):
     deepfmp = awkward.load("deepfmp")
     assert deepfmp.recommend(TOP, user="stranger").equals(deepfmp.recommend(TOP))

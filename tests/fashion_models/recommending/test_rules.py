@@ -35,6 +35,7 @@ def about(model, found):
     return found.select("item_id").join(model.catalogue.items, on="item_id", maintain_order="left")
 
 
+@pytest.mark.slow
 def test_the_list_is_the_best_colour_of_every_allowed_product_as_score_ranks_them(model):
     allowed = model.catalogue.items.filter(
         pl.col("available"), pl.col("audience") != "men", pl.col("product_id") != "0001", slot="bottom"
@@ -52,17 +53,20 @@ def test_the_list_is_the_best_colour_of_every_allowed_product_as_score_ranks_the
     assert model.recommend(TOP, "bottom", 3)["item_id"].to_list() == best["item_id"][:3].to_list()
 
 
+@pytest.mark.slow
 def test_neither_the_query_nor_its_product_is_returned(model):
     found = model.recommend([TOP, BOTTOM], "bottom", ALL)
     assert len(found) > 10
     assert not {BOTTOM, "0002-sky", "same-product"} & set(found["item_id"])
 
 
+@pytest.mark.slow
 def test_an_unavailable_item_is_never_returned_but_may_ask(model):
     sold_out = model.catalogue.items.filter(available=False, slot="top")["item_id"][0]
     assert about(model, model.recommend(sold_out, "bottom", ALL))["available"].all(ignore_nulls=False)
 
 
+@pytest.mark.slow
 def test_no_price_above_the_limit_and_no_unknown_one(model):
     unlimited = model.recommend(TOP, "bottom", ALL)
     limit = unlimited["price"].drop_nulls().sort()[4]
@@ -82,15 +86,18 @@ def test_no_price_above_the_limit_and_no_unknown_one(model):
         ([TOP, MENS_TOP], {}, {"any"}),
     ],
 )
+@pytest.mark.slow
 def test_only_the_querys_audience(model, items, query, audiences):
     assert set(about(model, model.recommend(items, "bottom", ALL, **query))["audience"]) == audiences
 
 
+@pytest.mark.slow
 def test_other_comes_only_when_asked_for(model, cmfn):
     assert "other" not in model.recommend(TOP, k=ALL)["slot"]
     assert cmfn.recommend(TOP, "other")["item_id"].to_list() == ["gift"]
 
 
+@pytest.mark.slow
 def test_a_photo_asks_like_an_item(awkward, model):
     def asked(item):
         return model.recommend(photo=str(photo_of(awkward, item)), photo_slot="top", slot="bottom", k=ALL)
@@ -101,6 +108,7 @@ def test_a_photo_asks_like_an_item(awkward, model):
     assert navy["item_id"].to_list() != rust["item_id"].to_list()
 
 
+@pytest.mark.slow
 def test_a_photo_gets_its_slots_usual_coarse_category(awkward, cmfn):
     items = cmfn.catalogue.items
     finer = pl.when(pl.col("item_id") == TOP).then(pl.lit("capes")).otherwise(pl.col("slot") + "s")
@@ -109,18 +117,21 @@ def test_a_photo_gets_its_slots_usual_coarse_category(awkward, cmfn):
     assert query.items["coarse_category"][-1] == "tops"
 
 
+@pytest.mark.slow
 def test_a_photo_is_encoded_as_the_store_would(awkward, model):
     query = Query(model, photo=photo_of(awkward, TOP), photo_slot="top")
     own, stored = query.ranker.catalogue.vectors("image", np.append(query.given, model.catalogue.rows([TOP])))
     np.testing.assert_allclose(own, stored, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_one_call_explains_a_photo_for_an_email(awkward, model):
     query = {"photo": photo_of(awkward, TOP), "photo_slot": "top", "user": CUSTOMER}
     best = model.recommend(slot="bottom", **query).row(0, named=True)
     assert model.explain(best["item_id"], **query).score == pytest.approx(best["score"], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_last_nights_items_are_recommended_and_its_retired_ones_are_not(own_shop):
     def renew(items):
         new = items.filter(id=BOTTOM).with_columns(id=pl.lit("new"), product=pl.lit("new"))
@@ -141,6 +152,7 @@ def test_last_nights_items_are_recommended_and_its_retired_ones_are_not(own_shop
         ([BOTTOM, SHOES], {"top", "outerwear", "bag"}),
     ],
 )
+@pytest.mark.slow
 def test_cmfn_completes_with_one_item_for_each_missing_slot(cmfn, items, slots):
     found = cmfn.recommend(items)
     assert sorted(found["slot"]) == sorted(slots)
@@ -148,6 +160,7 @@ def test_cmfn_completes_with_one_item_for_each_missing_slot(cmfn, items, slots):
     assert found["score"].to_list() == pytest.approx(sorted(scores, reverse=True), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_completed_outfit_has_no_better_item_for_any_added_slot(cmfn):
     added = cmfn.recommend(TOP).select("item_id", "slot").rows()
     for item, slot in added:
@@ -155,6 +168,7 @@ def test_a_completed_outfit_has_no_better_item_for_any_added_slot(cmfn):
         assert cmfn.recommend(rest, slot, 1)["item_id"][0] == item
 
 
+@pytest.mark.slow
 def test_shoes_get_a_dress_or_separates_for_one_audience(cmfn):
     for shoes in cmfn.catalogue.items.filter(slot="shoes")["item_id"][::8]:
         found = about(cmfn, cmfn.recommend(shoes))
@@ -173,6 +187,7 @@ def test_a_dress_never_meets_separates(held, pieces):
         assert not any({slot, other} in ({"full-body", "bottom"}, {"full-body", "top"}) for other in held)
 
 
+@pytest.mark.slow
 def test_deepfmp_ranks_the_other_piece_and_says_what_it_cannot(awkward):
     deepfmp = awkward.load("deepfmp")
     assert deepfmp.recommend(BOTTOM, k=4)["slot"].to_list() == ["top"] * 4
@@ -194,6 +209,7 @@ def test_deepfmp_ranks_the_other_piece_and_says_what_it_cannot(awkward):
         ({"items": TOP, "max_price": float("nan")}, "highest price"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_query_names_its_cause(cmfn, query, cause):
     with pytest.raises(UserError, match=cause):
         cmfn.recommend(**query)

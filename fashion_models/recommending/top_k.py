@@ -1,0 +1,43 @@
+"""The best k of many scores. A list holds each product once, in its best colour."""
+
+import numpy as np
+import polars as pl
+from torch import Tensor
+
+Places = tuple[np.ndarray, np.ndarray]  # lines and columns in a grid of queries by items
+
+
+def top_k(scored: pl.DataFrame, k: int) -> pl.DataFrame:
+    """From `query`, `row`, `product` and `score`: each query's k best products, with their `rank`."""
+    ordered = scored.sort("query", "score", "row", descending=[False, True, False])
+    distinct = ordered.unique(["query", "product"], keep="first", maintain_order=True)
+    return distinct.with_columns(rank=pl.int_range(pl.len()).over("query") + 1).filter(pl.col("rank") <= k)
+
+
+def best_places(scores: Tensor, products: np.ndarray, k: int, least: int = 0) -> Places:
+    """Each line's best columns: at least `least`, and enough to hold k products besides the query's own."""
+    width = least + 3 * k
+    while True:
+        columns = scores.topk(min(width, scores.shape[1])).indices.numpy()
+        is_new = _is_first(products[columns])
+        if width >= scores.shape[1] or (is_new.sum(1) > k).all():
+            is_needed = is_new.cumsum(1) - is_new <= k
+            lines, ranks = np.nonzero(is_needed | (np.arange(columns.shape[1]) < least))
+            return lines, columns[lines, ranks]
+        width *= 4
+
+
+def share_kept(found: pl.DataFrame, exact: pl.DataFrame) -> float:
+    """Of the entries of the exact lists. An item that ties with a list's last one is as good as that."""
+    last = exact.group_by("query").agg(last=pl.col("score").min())
+    is_right = pl.struct("query", "row").is_in(exact.select(pl.struct("query", "row")).to_series().implode())
+    right = found.join(last, on="query").filter(is_right | (pl.col("score") == pl.col("last")))
+    return len(right) / len(exact) if len(exact) else 1.0
+
+
+def _is_first(values: np.ndarray) -> np.ndarray:
+    """Whether no equal value stands earlier in its line."""
+    order = values.argsort(1, kind="stable")
+    is_first = np.empty(values.shape, bool)
+    np.put_along_axis(is_first, order, np.diff(np.take_along_axis(values, order, 1), prepend=-1) != 0, 1)
+    return is_first
