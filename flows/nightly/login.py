@@ -26,9 +26,6 @@ def require_login() -> None:
 
 def keep_login() -> None:
     """Put the login where its owner's other shells can read it, and nobody else."""
-
-    def write(path: Path) -> None:
-        path.touch(mode=0o600)
-        path.write_text(f"{os.environ[SERVER_LOGIN]}\n")
-
-    write_atomically(login_file(), write)
+    login_file().touch(0o600)
+    login_file().chmod(0o600)  # which its replacement inherits from the start
+    write_atomically(login_file(), lambda path: path.write_text(f"{os.environ[SERVER_LOGIN]}\n"))
