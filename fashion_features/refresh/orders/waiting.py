@@ -37,6 +37,9 @@ def save_waiting(store: FeatureStore, snapshot_id: str, batches: Sequence[OrderB
 
 def worth_keeping(batch: OrderBatch, known: pl.DataFrame, is_doubted: bool) -> OrderBatch:
     """Of an export that may yet be refused: its recent orders, and unless doubted its news of known ones."""
+    batch = replace(
+        batch, rows=batch.rows.join(_unchanged(batch.rows, known), on=ORDER, how="anti", nulls_equal=True)
+    )
     is_known = whole_orders(batch.rows, replaced(batch.rows, known))
     newest = known.filter(pl.col("time") <= batch.written)["time"].max() or BEGINNING
     is_recent = pl.col("time") >= pl.lit(newest) - LATE

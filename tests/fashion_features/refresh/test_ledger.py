@@ -69,7 +69,7 @@ class Play:
         self.naming, self.keeps_files = self.chance.choice(list(NAMES)), self.chance.random() < 0.5
         self.till.configure(without=() if self.numbered else ("order",))
         self.ledger, self.forgotten, self.states, self.sent = [], set(), {}, []
-        self.day, self.nights, self.number = datetime(2025, 1, 1), 0, 1000
+        self.day, self.nights, self.steps, self.number = datetime(2025, 1, 1), 0, 0, 1000
 
     # The shop's day.
 
@@ -149,6 +149,7 @@ class Play:
     def check(self, truth):
         assert self.till.pieces() == {key: n for key, n in truth.items() if key[0] not in self.forgotten}
         self.states[self.till.store.current_id()] = truth
+        self.steps += 1
 
     def check_unchanged(self):
         self.check(self.states[self.till.store.current_id()])
@@ -163,7 +164,7 @@ class Play:
             self.till.extract(accept_changes=True)
         self.check(self.truth(*extra))
 
-    # The steps.
+    # What may happen. Each refresh, rollback and forgetting in it is a step, and is checked.
 
     def good_night(self):
         self.trade()
@@ -239,10 +240,8 @@ def test_the_store_equals_the_ledger(tmp_path, seed):
     play = Play(tmp_path, seed)
     weights = {play.good_night: 8, play.broken_night: 1, play.wrong_prices: 1, play.wrong_orders: 1}
     weights |= {play.renamed_file: 1, play.copied_file: 1, play.repeated_file: 2, play.forget: 0.7}
-    for step in [
-        play.good_night,
-        *play.chance.choices(list(weights), list(weights.values()), k=STEPS_A_SHOP - 1),
-    ]:
-        step()
+    play.good_night()
+    while play.steps < STEPS_A_SHOP:
+        play.chance.choices(list(weights), list(weights.values()))[0]()
     assert play.till.pieces()
     assert verify(play.till.store) == {}
