@@ -27,8 +27,12 @@ def describe_device(device: str) -> str:
     return f"CPU, {torch.get_num_threads()} thread(s)"
 
 
+def own_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
+
+
 def count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(own_cores())
 
 
 def _count_gpus() -> int:

@@ -8,7 +8,7 @@ from functools import partial
 from threading import Lock
 from typing import Any
 
-from fashion_features.devices import choose_device, count_cores
+from fashion_features.devices import choose_device, own_cores
 from fashion_features.embedding.config import ComputeConfig
 from fashion_features.embedding.stage import Spread
 
@@ -72,7 +72,7 @@ def local_cluster(compute: ComputeConfig, jobs: int) -> Iterator[Any]:
     import dask
     from distributed import Nanny, Scheduler, SpecCluster
 
-    shares = worker_environments(min(compute.workers or 1, jobs), _gpus(compute.device), _cores())
+    shares = worker_environments(min(compute.workers or 1, jobs), _gpus(compute.device), own_cores())
     log.info("Starting %d Dask workers", len(shares))
     options = {
         **LOOPBACK,
@@ -99,10 +99,6 @@ def worker_environments(workers: int, gpus: Sequence[str], cores: Sequence[int])
         {**place, OWN_CORES: ",".join(map(str, share)), "OMP_NUM_THREADS": str(len(share))}
         for place, share in zip(places, shares, strict=True)
     ]
-
-
-def _cores() -> list[int]:
-    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else list(range(count_cores()))
 
 
 def _gpus(device: str) -> list[str]:

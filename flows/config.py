@@ -3,12 +3,12 @@
 import tomllib
 from pathlib import Path
 from typing import Self
-from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
 from fashion_features.embedding.plugins import search_for_modules
 from fashion_features.refresh.config import StoreConfig
+from fashion_features.sources.config import Zone
 from storage import UserError
 from storage.paths import LocalPath
 from storage.records import Record
@@ -22,18 +22,9 @@ CARD = "model.json"  # as in fashion_models.training.folder, whose import costs 
 class ScheduleConfig(Record):
     hour: int = Field(default=3, ge=0, le=23)
     cron: str | None = None  # in place of `hour`, for any other rhythm
-    timezone: str = "UTC"
+    timezone: Zone = "UTC"
     port: int = Field(default=4200, ge=1, le=65535)  # of the server that `fashion schedule` starts
     retry_seconds: tuple[float, ...] = (30, 300)  # the waits before a stage's further tries
-
-    @field_validator("timezone")
-    @classmethod
-    def _exists(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (LookupError, OSError, ValueError):
-            raise ValueError(f"unknown time zone {name!r}. Write one like 'Europe/Madrid'.") from None
-        return name
 
     @model_validator(mode="after")
     def _one_rhythm(self) -> Self:

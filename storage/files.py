@@ -34,16 +34,26 @@ def file_key(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
 
 
-def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
-    """Let `write` fill a temporary file, then put that in the place of `path`, or of what it links to."""
+def file_stamp(status: os.stat_result) -> str:
+    """A copy that keeps size and time of change still gets a new ctime or inode."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def write_atomically(path: Path, write: Callable[[Path], object], private: bool = False) -> None:
+    """Let `write` fill a temporary file, then put that in the place of `path`, or of what it links to.
+
+    The new file gets the permissions of the old one, unless it is `private` to its owner.
+    """
     if path.is_symlink():
         path = Path(os.path.realpath(path))
     if path.exists() and not path.is_file():
         raise WriteError(errno.EINVAL, "It is not a regular file", str(path))
     if not _HASHED.match(path.name):  # such folders are too large to list for each file
         delete_abandoned(path.parent)
-    with _temporary(path) as temporary:
+    with _temporary(path, private or path.exists()) as temporary:
         write(temporary)
+        if not private:
+            _inherit_permissions(temporary, path)
         _publish(temporary, path)
 
 
@@ -81,13 +91,13 @@ def sync(path: Path) -> None:
 
 
 @contextmanager
-def _temporary(target: Path) -> Iterator[Path]:
-    """A locked, empty file beside `target`. It is private while it is to replace a file that may be."""
+def _temporary(target: Path, private: bool = False) -> Iterator[Path]:
+    """A locked, empty file beside `target`."""
     path = target.with_name(f".{uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         while True:
-            path.touch(0o600 if target.exists() else 0o666)
+            path.touch(0o600 if private else 0o666)
             with path.open("ab") as file:
                 fcntl.flock(file, fcntl.LOCK_EX)
                 if os.fstat(file.fileno()).st_nlink:  # or it was taken for abandoned before it was locked
@@ -102,11 +112,14 @@ def _temporary(target: Path) -> Iterator[Path]:
             path.unlink()
 
 
-def _publish(temporary: Path, path: Path) -> None:
+def _inherit_permissions(temporary: Path, path: Path) -> None:
     with suppress(FileNotFoundError, PermissionError):  # a web server may read it by its owner or its group
         old = path.stat()
         shutil.copymode(path, temporary)
         os.chown(temporary, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+
+
+def _publish(temporary: Path, path: Path) -> None:
     sync(temporary)
     temporary.replace(path)
     sync(path.parent)

@@ -3,10 +3,9 @@
 import json
 import logging
 from contextlib import suppress
-from pathlib import Path
 
 from storage.errors import UserError
-from storage.files import is_whole, write_atomically
+from storage.files import file_stamp, is_whole, write_atomically
 from storage.pruning import delete_partial, used_files
 from storage.spares import copy, irreplaceable, spare_of, spares
 from storage.store import FeatureStore
@@ -59,7 +58,7 @@ def _delete_damaged(writer: StoreWriter) -> list[str]:
         known = json.loads(record.read_bytes())
     except (FileNotFoundError, ValueError):
         known = {}
-    stamps = {name: _stamp(writer.root / name) for name in writer.store.stored_files()}
+    stamps = {name: file_stamp((writer.root / name).stat()) for name in writer.store.stored_files()}
     stamps = {
         name: stamp
         for name, stamp in stamps.items()
@@ -96,8 +95,3 @@ def _restore_current(writer: StoreWriter) -> list[str]:
 
 def _spared_ids(store: FeatureStore) -> list[str]:
     return [path.name.partition(".")[0] for path in spares(store.root) if ".json" in path.suffixes]
-
-
-def _stamp(path: Path) -> str:
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

@@ -1,6 +1,5 @@
 """What a survey says of one image."""
 
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -17,8 +16,3 @@ class Found(NamedTuple):
 
 def as_table(rows: Iterable[Found]) -> pl.DataFrame:
     return pl.DataFrame(list(rows), dict.fromkeys(Found._fields, pl.String), orient="row")
-
-
-def file_stamp(status: os.stat_result) -> str:
-    """A copy that keeps size and time of change still gets a new ctime or inode."""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

@@ -11,10 +11,10 @@ import polars as pl
 from tqdm import tqdm
 
 from fashion_features.photos.decoding import MAX_BYTES
-from fashion_features.photos.found import Found, as_table, file_stamp
+from fashion_features.photos.found import Found, as_table
 from fashion_features.sources.config import SourceConfig
 from storage.errors import UserError
-from storage.files import file_key
+from storage.files import file_key, file_stamp
 
 BATCH = 20_000
 OUTSIDE = "the photo lies outside the source's folder; `photo_folders` under [source] can allow another"

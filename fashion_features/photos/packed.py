@@ -9,8 +9,9 @@ import polars as pl
 from tqdm import tqdm
 
 from fashion_features.photos.cache import Cache
-from fashion_features.photos.found import Found, as_table, file_stamp
+from fashion_features.photos.found import Found, as_table
 from storage.errors import UserError
+from storage.files import file_stamp
 
 PACKED = ".parquet#"
 BATCH = 512

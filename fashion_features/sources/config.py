@@ -3,13 +3,14 @@
 import codecs
 import os
 import re
+from collections.abc import Callable
 from datetime import timedelta
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from fashion_features.sources.formats import FORMATS, PLAIN, PLATFORMS
 from storage.errors import unknown
@@ -25,23 +26,27 @@ Names = Annotated[
 ]
 
 
+def _known(kind: str, look_up: Callable[[str], object]) -> AfterValidator:
+    def check(name: str) -> str:
+        try:
+            look_up(name)
+        except (LookupError, OSError, ValueError):
+            raise ValueError(f"unknown {kind.format(name)}") from None
+        return name
+
+    return AfterValidator(check)
+
+
+Zone = Annotated[str, _known("time zone {!r}. Write one like 'Europe/Madrid'.", ZoneInfo)]
+
+
 class Spelling(Record):
     """How a file writes its values. What is left out is taken from the file, where that leaves no doubt."""
 
-    encoding: str | None = None
+    encoding: Annotated[str, _known("encoding {!r}", codecs.lookup)] | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day-first", "month-first", "year-first"] | None = None
-    timezone: str | None = None  # of times that name none; left out, UTC
-
-    @field_validator("encoding", "timezone")
-    @classmethod
-    def _exists(cls, name: str | None, info: ValidationInfo) -> str | None:
-        try:
-            if name is not None:
-                (codecs.lookup if info.field_name == "encoding" else ZoneInfo)(name)
-        except (LookupError, OSError):
-            raise ValueError(f"unknown {info.field_name} {name!r}") from None
-        return name
+    timezone: Zone | None = None  # of times that name none; left out, UTC
 
 
 class FileSettings(Spelling):

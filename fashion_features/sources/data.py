@@ -19,13 +19,9 @@ class Known:
     files: tuple[SourceFile, ...] = ()
 
 
-class OrderFile(SourceFile):
-    digest: str  # of what was read from it, which other settings may change
-
-
 @dataclass(frozen=True)
 class OrderBatch:
-    file: OrderFile
+    file: SourceFile
     rows: pl.DataFrame  # of the table `order_rows`
     written: datetime  # the last time; `file` has the first
 

@@ -28,11 +28,7 @@ class SourceFile(Record):
     written: datetime
     first_read: datetime
     name_is_reused: bool = False  # then the number in it counts parts, and says nothing of age
-
-    @classmethod
-    def of(cls, file: "SourceFile") -> "SourceFile":
-        """Without what a subclass adds."""
-        return cls(**{name: getattr(file, name) for name in cls.model_fields})
+    digest: str = ""  # of what was read from an order file, which other settings may change
 
 
 def written(path: Path) -> datetime:

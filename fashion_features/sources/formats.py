@@ -6,6 +6,7 @@ A module in `datasets` has `read(reading)`, which gives everything, and `outfit_
 """
 
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 PLAIN = "tables"
@@ -24,3 +25,7 @@ PLATFORMS = [name for name in FORMATS if name not in (PLAIN, *DATASETS)]
 
 def reader(name: str) -> ModuleType:
     return import_module(f"{__package__}.{FORMATS[name]}")
+
+
+def dataset_format(folder: Path) -> str | None:
+    return next((name for name in DATASETS if any(True for _ in reader(name).outfit_files(folder))), None)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import polars as pl
 
 from fashion_features.sources.config import OrdersConfig
-from fashion_features.sources.data import Known, OrderBatch, OrderFile
+from fashion_features.sources.data import Known, OrderBatch
 from fashion_features.sources.files import SourceFile, came_together, oldest_first, series, written
 from fashion_features.sources.matching import find_items, note_unmatched
 from fashion_features.sources.order_layouts import read_order_rows
@@ -51,7 +51,7 @@ def read_orders(
     whole = _with_whole_orders(dict(files))
     return [
         OrderBatch(
-            OrderFile(**dict(file), digest=_digest(files[file])),
+            file.model_copy(update={"digest": _digest(files[file])}),
             conform(
                 whole[file].filter(~pl.col("forgotten")).with_columns(file_key=pl.lit(file.key)),
                 TABLES["order_rows"],

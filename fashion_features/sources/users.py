@@ -1,7 +1,6 @@
 """Customers: the keyed hash that stands for an email, and who of them asked to be forgotten."""
 
 import hmac
-import os
 import re
 import secrets
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from storage.errors import UserError
-from storage.files import KEY_LENGTH, TEMPORARY_SUFFIX, sync
+from storage.files import KEY_LENGTH, write_atomically
 from storage.forgotten import Forgotten, digest
 
 # An id is one word of ASCII. An email, a name, an address and a phone number are not.
@@ -86,13 +85,8 @@ def make_key(path: Path) -> None:
     """Write a new key that only its owner can read, unless there is one."""
     if path.exists():
         return
-    draft = path.with_name(f".{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
     try:
-        with open(draft, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(f"{secrets.token_hex(32)}\n")
-        sync(draft)
-        draft.replace(path)
-        sync(path.parent)
+        write_atomically(path, lambda draft: draft.write_text(f"{secrets.token_hex(32)}\n"), private=True)
     except OSError as error:
         raise UserError(
             f"the key that hashes customers can't be written to {path} ({error.strerror}). "

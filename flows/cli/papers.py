@@ -1,7 +1,6 @@
 """`fashion bench-polyvore` and `bench-iqon`."""
 
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated
 
 import typer
@@ -31,11 +30,9 @@ def bench_polyvore(
 ) -> None:
     """Extract, train, and print the CMFN paper's tables."""
     from flows.papers import polyvore
+    from flows.papers.run import run_paper
 
-    options = _options(polyvore, models, preset, full, changes, out, jobs)
-    folder = folder or polyvore.download()
-    is_maryland = (folder / "train_no_dup.json").exists()
-    _run(polyvore, folder, "maryland-polyvore" if is_maryland else "polyvore-outfits", options)
+    print(run_paper(polyvore, folder, _options(out, models, preset, full, changes, jobs)))
 
 
 def bench_iqon(
@@ -49,41 +46,15 @@ def bench_iqon(
 ) -> None:
     """Extract, train, and print the DeepFMP paper's tables."""
     from flows.papers import iqon
+    from flows.papers.run import run_paper
 
-    _run(iqon, folder, "iqon3000", _options(iqon, models, preset, full, changes, out, jobs))
+    print(run_paper(iqon, folder, _options(out, models, preset, full, changes, jobs)))
 
 
 def _options(
-    benchmark: ModuleType,
-    models: str,
-    preset: str,
-    full: bool,
-    changes: list[str] | None,
-    out: Path,
-    jobs: int,
+    out: Path, models: str, preset: str, full: bool, changes: list[str] | None, jobs: int
 ) -> Options:
     from fashion_models.training.settings import parse_assignments
-    from flows.papers.run import check_options
 
-    options = Options(
-        out, tuple(models.replace(",", " ").split()), preset, full, parse_assignments(changes or ()), jobs
-    )
-    check_options(options, benchmark.MAIN_MODEL)
-    return options
-
-
-def _run(benchmark: ModuleType, folder: Path, source_format: str, options: Options) -> None:
-    """A benchmark is a module with `MAIN_MODEL`, `PAPER_ENCODERS` and `sections(snapshot, options)`."""
-    from flows.papers.data import benchmark_config, extracted
-    from flows.papers.run import run_sections
-
-    config = benchmark_config(
-        folder, source_format, benchmark.PAPER_ENCODERS if options.preset == "paper" else {}
-    )
-    snapshot = extracted(config)
-    sections = benchmark.sections(snapshot, options)
-    print(
-        run_sections(
-            f"Results on {folder.resolve().name}", sections, snapshot, options, config.compute.device
-        )
-    )
+    names = tuple(models.replace(",", " ").split())
+    return Options(out, names, preset, full, parse_assignments(changes or ()), jobs)

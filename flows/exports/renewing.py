@@ -2,14 +2,14 @@
 
 import os
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from fashion_features.refresh.guards import vanished_rows
+from fashion_features.refresh.guards import WEEK, vanished_rows
 from flows.config import CARD, Config, ExportConfig
 from storage import FeatureStore, UserError
 from storage.files import file_key, write_atomically
@@ -17,7 +17,6 @@ from storage.records import Record
 from storage.writer import now
 
 LAST_EXPORT = "last-export.json"
-WEEK = timedelta(days=7)
 
 
 class Size(Record):

@@ -26,6 +26,5 @@ def require_login() -> None:
 
 def keep_login() -> None:
     """Put the login where its owner's other shells can read it, and nobody else."""
-    login_file().touch(0o600)
-    login_file().chmod(0o600)  # which its replacement inherits from the start
-    write_atomically(login_file(), lambda path: path.write_text(f"{os.environ[SERVER_LOGIN]}\n"))
+    login = f"{os.environ[SERVER_LOGIN]}\n"
+    write_atomically(login_file(), lambda path: path.write_text(login), private=True)

@@ -1,12 +1,10 @@
-"""From a benchmark's folder to a snapshot."""
+"""From a benchmark's folder to its config."""
 
 from pathlib import Path
 
 from fashion_features.embedding.config import FeaturesConfig
-from fashion_features.sources.config import NEVER
-from flows.api import extract
 from flows.config import Config, load_config
-from storage import FeatureStore, Snapshot, UserError
+from storage import UserError
 from storage.files import content_key
 
 
@@ -29,9 +27,3 @@ def benchmark_config(folder: Path, source_format: str, encoders: dict[str, list[
     chosen = FeaturesConfig.parse(unnamed, "the paper's encoders")
     features = config.features.model_copy(update={kind: getattr(chosen, kind) for kind in unnamed})
     return config.model_copy(update={"store": Path(f"store-{source_format}-{key}"), "features": features})
-
-
-def extracted(config: Config) -> Snapshot:
-    source = config.source.model_copy(update={"max_age": NEVER})  # a data set is not exported anew
-    extract(config.model_copy(update={"source": source}))
-    return FeatureStore(config.store).snapshot()

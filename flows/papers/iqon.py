@@ -14,7 +14,7 @@ from flows.papers.options import Options
 from flows.papers.sections import Cards, Plot, Row, Section, Table
 from storage import Snapshot, UserError
 
-MAIN_MODEL = "deepfmp"
+MAIN_MODEL, FORMAT = "deepfmp", "iqon3000"
 PAPER_ENCODERS = {"image": ["resnet50"], "text": ["bert-japanese"]}
 MODELS = ("recent-sales", "lr", "fm", "wide-deep", "gp-bpr", "deepfm", MAIN_MODEL)
 ABLATIONS = {"deepfm": "Base", MAIN_MODEL: "Base + attention"}  # DeepFM is DeepFMP without attention

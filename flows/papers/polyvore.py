@@ -18,7 +18,7 @@ from flows.results import title
 from storage import Snapshot, UserError
 from storage.schemas import PARTS
 
-MAIN_MODEL = "cmfn"
+MAIN_MODEL, FORMAT = "cmfn", "polyvore-outfits"
 PAPER_ENCODERS = {"image": ["resnet101"], "text": ["word2vec"]}
 SIMPLE = ("popularity", "co-occurrence", "cosine", "two-layer")
 PUBLISHED = ("type-aware", "mcn", "outfit-transformer")

@@ -3,16 +3,35 @@
 import json
 import logging
 from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
 
+from fashion_features.sources.config import NEVER
+from fashion_features.sources.formats import dataset_format
 from fashion_models.registry import find_model
 from fashion_models.training.settings import DEFAULT_PRESET
+from flows.api import extract
 from flows.papers.cells import run_cells
+from flows.papers.data import benchmark_config
 from flows.papers.options import Options
 from flows.papers.sections import Section
-from storage import Snapshot
+from storage import FeatureStore, Snapshot
 from storage.errors import UserError, unknown
 
 log = logging.getLogger(__name__)
+
+
+def run_paper(paper: ModuleType, folder: Path | None, options: Options) -> str:
+    """`paper` is a module with `MAIN_MODEL`, `PAPER_ENCODERS`, `FORMAT` and `sections(snapshot, options)`."""
+    check_options(options, paper.MAIN_MODEL)
+    folder = folder or paper.download()
+    source_format = (folder.is_dir() and dataset_format(folder)) or paper.FORMAT
+    config = benchmark_config(
+        folder, source_format, paper.PAPER_ENCODERS if options.preset == "paper" else {}
+    )
+    extract(config.model_copy(update={"source": config.source.model_copy(update={"max_age": NEVER})}))
+    snapshot, heading = FeatureStore(config.store).snapshot(), f"Results on {folder.resolve().name}"
+    return run_sections(heading, paper.sections(snapshot, options), snapshot, options, config.compute.device)
 
 
 def check_options(options: Options, main_model: str) -> None:

@@ -7,8 +7,8 @@ from typing import Self
 import polars as pl
 
 from fashion_features.refresh.orders.replacing import contradicted, replaced
-from fashion_features.sources.data import OrderBatch, OrderFile
-from fashion_features.sources.files import is_newer, seems_newer, series
+from fashion_features.sources.data import OrderBatch
+from fashion_features.sources.files import SourceFile, is_newer, seems_newer, series
 from fashion_features.sources.orders import IS_SALE
 from storage.schemas import TABLES
 
@@ -16,7 +16,7 @@ from storage.schemas import TABLES
 @dataclass(frozen=True)
 class OrderHistory:
     rows: pl.DataFrame = field(default_factory=TABLES["order_rows"].to_frame)
-    files: tuple[OrderFile, ...] = ()  # all that were merged, oldest first
+    files: tuple[SourceFile, ...] = ()  # all that were merged, oldest first
     doubts: tuple[str, ...] = ()  # where a merge had to guess which of two files is the newer
 
     def unread(self, batches: Sequence[OrderBatch]) -> list[OrderBatch]:
@@ -51,7 +51,7 @@ class OrderHistory:
             self, rows=rows.with_columns(pl.col("item_id").fill_null(pl.col("found"))).drop("found")
         )
 
-    def _place(self, file: OrderFile) -> int:
+    def _place(self, file: SourceFile) -> int:
         place = len(self.files)
         while place and not seems_newer(file, self.files[place - 1]):
             place -= 1

@@ -3,16 +3,13 @@
 import polars as pl
 
 from fashion_features.refresh.orders.merging import OrderHistory
-from fashion_features.sources.data import OrderBatch, OrderFile
+from fashion_features.sources.data import OrderBatch
+from fashion_features.sources.files import SourceFile
 from fashion_features.sources.orders import line_keys
 from storage import Snapshot
 from storage.schemas import BEGINNING, TABLES, conform
 
 FILES = "order_files"  # in the manifest's notes
-
-
-def order_files(snapshot: Snapshot) -> tuple[OrderFile, ...]:
-    return tuple(OrderFile.parse(file, snapshot.root) for file in snapshot.manifest.notes.get(FILES, ()))
 
 
 def is_format_1(snapshot: Snapshot) -> bool:
@@ -21,9 +18,10 @@ def is_format_1(snapshot: Snapshot) -> bool:
 
 def stored_history(snapshot: Snapshot) -> OrderHistory:
     if is_format_1(snapshot):
-        batch = _as_export(snapshot, snapshot.table("order_lines").with_columns(void=False))
+        batch = _as_batch(snapshot, snapshot.table("order_lines").with_columns(void=False))
         return OrderHistory(batch.rows, (batch.file,) if len(batch.rows) else ())
-    return OrderHistory(snapshot.table("order_rows"), order_files(snapshot))
+    files = (SourceFile.parse(file, snapshot.root) for file in snapshot.manifest.notes.get(FILES, ()))
+    return OrderHistory(snapshot.table("order_rows"), tuple(files))
 
 
 def brought_since(earlier: Snapshot, later: Snapshot) -> list[OrderBatch]:
@@ -31,7 +29,7 @@ def brought_since(earlier: Snapshot, later: Snapshot) -> list[OrderBatch]:
     if is_format_1(later):
         before, after = earlier.table("order_lines"), later.table("order_lines")
         cancelled = before.join(after, on=["order_id", "item_id"], how="anti").with_columns(void=True)
-        return [_as_export(later, pl.concat([after.with_columns(void=False), cancelled]))]
+        return [_as_batch(later, pl.concat([after.with_columns(void=False), cancelled]))]
     history = stored_history(later)
     batches = [
         OrderBatch(file, history.rows.filter(file_key=file.key), file.written) for file in history.files
@@ -39,11 +37,9 @@ def brought_since(earlier: Snapshot, later: Snapshot) -> list[OrderBatch]:
     return stored_history(earlier).unread(batches)
 
 
-def _as_export(snapshot: Snapshot, lines: pl.DataFrame) -> OrderBatch:
+def _as_batch(snapshot: Snapshot, lines: pl.DataFrame) -> OrderBatch:
     """Format 1 kept only the lines that count. They become the oldest export, with no status known."""
-    file = OrderFile(
-        name="", key=snapshot.id, digest="", written=BEGINNING, first_read=snapshot.manifest.created
-    )
+    file = SourceFile(name="", key=snapshot.id, written=BEGINNING, first_read=snapshot.manifest.created)
     is_a_day = pl.col("order_id").str.replace(r"/\d{4}-\d\d-\d\d$", "/") == pl.col("user_id") + "/"
     rows = lines.with_columns(
         number=pl.when(~is_a_day.fill_null(False)).then("order_id"),

@@ -12,8 +12,8 @@ import polars as pl
 
 from fashion_features.refresh.orders.merging import OrderHistory, is_from
 from fashion_features.refresh.orders.replacing import MUCH, replaced, window_start
-from fashion_features.sources.data import OrderBatch, OrderFile
-from fashion_features.sources.files import series
+from fashion_features.sources.data import OrderBatch
+from fashion_features.sources.files import SourceFile, series
 from fashion_features.sources.orders import IS_SALE, ORDER, whole_orders
 from storage import FeatureStore
 from storage.schemas import BEGINNING, TABLES
@@ -24,7 +24,7 @@ LATE = timedelta(days=2)  # by so much an order may reach the export after newer
 
 def load_waiting(store: FeatureStore, snapshot_id: str) -> list[OrderBatch]:
     rows, note = read_waiting(store, snapshot_id)
-    files = (OrderFile.parse(file, store.root) for file in json.loads(note or "[]"))
+    files = (SourceFile.parse(file, store.root) for file in json.loads(note or "[]"))
     return [OrderBatch(file, rows.filter(file_key=file.key), file.written) for file in files]
 
 

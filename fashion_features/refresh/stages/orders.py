@@ -46,7 +46,7 @@ def take_orders(run: Refresh, known: OrderHistory, data: SourceData) -> list[str
         history = replace(known, doubts=history.doubts)  # a night without a change makes no snapshot
     lines = order_lines(history.rows, table.timezone if table else None)
     run.tables |= {"order_rows": history.rows, "order_lines": lines}
-    run.notes[FILES] = [file.model_dump(mode="json") for file in history.files]
+    run.notes[FILES] = history.files
 
     new, before = known.unread(data.orders), run.history("order_lines")
     run.week[-1] = run.week[-1].model_copy(update={"lost_lines": guards.count_lost_lines(before, lines)})

@@ -1,5 +1,6 @@
 """Reading the export and its photos, and refusing one that looks broken before anything is encoded."""
 
+import os
 from contextlib import suppress
 
 import polars as pl
@@ -19,7 +20,7 @@ from storage.writer import now
 
 def read_export(run: Refresh) -> None:
     source, orders, seen = run.config.source, known_orders(run), _files(run, "files")
-    known = Known(run.history("items"), orders.rows, (*seen, *map(SourceFile.of, orders.files)))
+    known = Known(run.history("items"), orders.rows, (*seen, *orders.files))
     run.week, run.summary["read"] = _week(run), {}
     try:
         run.data = data = read_source(source, known, run.customers)
@@ -36,17 +37,13 @@ def read_export(run: Refresh) -> None:
     run.refuse(stopped + overlooked_exports(data, source) + _doubt_products(run, data) + reasons)
 
     run.rejected["export"] = data.rejected
-    names = [
-        str(file.relative_to(source.path) if file.is_relative_to(source.path) else file)
-        for file in data.files
-    ]
-    run.state |= {"source": data.state, "exports": names}
-    run.summary |= {"source_outfits": len(data.outfits), "left_out": data.left_out}
-    run.notes |= {
-        "files": [file.model_dump(mode="json") for file in data.described],
-        "product_files": [file.model_dump(mode="json") for file in data.product_files],
-        "week": [] if run.accept_changes else [night.model_dump(mode="json") for night in run.week],
+    run.state |= {
+        "source": data.state,
+        "exports": [os.path.relpath(file, source.path) for file in data.files],
     }
+    run.summary |= {"source_outfits": len(data.outfits), "left_out": data.left_out}
+    week = [] if run.accept_changes else run.week
+    run.notes |= {"files": data.described, "product_files": data.product_files, "week": week}
 
 
 def _doubt_products(run: Refresh, data: SourceData) -> list[str]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from fashion_features.sources import read_source
 from fashion_features.sources.config import SourceConfig
-from fashion_features.sources.formats import DATASETS, PLATFORMS, reader
+from fashion_features.sources.formats import PLATFORMS, dataset_format
 from fashion_features.sources.guessing.columns import link_columns, product_columns
 from fashion_features.sources.guessing.sample import Sample, take_sample
 from fashion_features.sources.tabular.loading import SUFFIXES
@@ -29,9 +29,8 @@ def guess_source(path: Path) -> Guess:
     folder = (path if path.is_dir() else path.parent).resolve()
     if not path.is_dir():
         return _from_tables(folder, [take_sample(path)], [])
-    for name in DATASETS:
-        if any(True for _ in reader(name).outfit_files(folder)):
-            return Guess({"format": name, "path": str(folder)})
+    if name := dataset_format(folder):
+        return Guess({"format": name, "path": str(folder)})
     samples, notes = [], []
     for file in sorted(folder.iterdir()):
         if file.suffix.lower() in SUFFIXES and file.is_file() and not file.name.startswith((".", "~$")):

@@ -27,7 +27,7 @@ MEANINGS = {
 }
 START = """\
 # Written by `fashion init`. `fashion check` shows what is understood.
-store = "store"  # relative to the working folder
+store = "store"  # a folder; the first run makes it in the working folder
 """
 OPTIONS = """\
 # max_age = "36h"  # an older export fails the refresh; left out, 4 days; or "never"

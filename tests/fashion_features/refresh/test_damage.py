@@ -53,7 +53,7 @@ def test_damage_is_named_and_the_next_extract_repairs_it(aged, kind, harm, capsy
 
 
 def test_damage_that_leaves_no_trace_in_a_files_status_is_repaired_after_verify(live, monkeypatch):
-    monkeypatch.setattr("storage.repair._stamp", lambda path: "unchanged")
+    monkeypatch.setattr("storage.repair.file_stamp", lambda path: "unchanged")
     live.extract()
     flip(live.store.root / file_of(live, "shard"))
     assert live.extract()["repaired"] == []
