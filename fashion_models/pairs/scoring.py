@@ -11,7 +11,7 @@ from fashion_models.pairs.lists import Lists, Side
 from fashion_models.queries import Queries
 from storage import UserError
 
-LONGEST_LIST = 256
+LONGEST_LIST = 50  # the last list of a query is padded to this, so a long one wastes work
 PAIRS_AT_ONCE = 8192
 
 

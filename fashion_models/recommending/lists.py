@@ -16,7 +16,7 @@ EXACT_UP_TO = 700  # queries or items, whichever are fewer, for a model of pairs
 CANDIDATES, PER_PLACE = 200, 5  # of a query by cheap scores, and more for each place in its list
 BOUGHT_TOGETHER = 100  # further candidates of a query, at most
 PROBES, CHECKED = 24, 32  # queries of a block that are scored exactly: to fit cheap scores, and to check them
-SCORES_AT_ONCE, QUERIES_AT_ONCE = 1 << 24, 1024
+SCORES_AT_ONCE, QUERIES_AT_ONCE = 1 << 25, 2048
 
 Block = tuple[np.ndarray, np.ndarray]  # rows of some queries, and of the items that all of them may get
 Sources = Callable[[np.ndarray, np.ndarray], list[Places]]  # a block's candidates, by source
@@ -75,7 +75,7 @@ class AllLists:
         lines, columns = map(np.concatenate, zip(*sources(queries, items), strict=True))
         asking, rows = queries[lines], items[columns]
         pairs = pl.DataFrame({"query": asking, "row": rows, "product": self._products[rows]})
-        pairs = pairs.filter(self._products[asking] != self._products[rows]).unique(maintain_order=True)
+        pairs = pairs.filter(self._products[asking] != self._products[rows]).unique().sort("query", "row")
         scores = self._ranker.pair_scores(pairs["query"].to_numpy(), pairs["row"].to_numpy())
         return top_k(pairs.with_columns(score=scores), self._k).drop("product")
 
@@ -83,9 +83,12 @@ class AllLists:
 def _blocks(ranker: Ranker, slots: Collection[str], rows: np.ndarray | None) -> Iterator[Block]:
     items, pieces = ranker.catalogue.items.with_columns(row=pl.int_range(pl.len())), ranker.model.pieces
     asked = items if rows is None else items[rows]
-    groups = asked.filter(~pl.col("retired"), pl.col("slot").is_in(WEARABLE)).group_by("slot", "audience")
-    for own, audience, queries in groups.agg("row").sort("slot", "audience").rows():
+    asked = asked.filter(~pl.col("retired"), pl.col("slot").is_in(WEARABLE))
+    # CMFN takes one matrix product for each pair of categories, so few of them should share a tile.
+    by_category = pl.col("row").sort_by("coarse_category", "row")
+    groups = asked.group_by("slot", "audience").agg(by_category).sort("slot", "audience")
+    for own, audience, queries in groups.rows():
         partners = missing_slots(pieces, [own]) + ["other"] * can_score(pieces, [own, "other"])
         for slot in dict.fromkeys(partners):
             if slot in slots and len(offered := eligible(items, [slot], [audience])):
-                yield np.array(queries), offered
+                yield np.array(queries), items[offered].select(by_category)["row"].to_numpy(writable=True)

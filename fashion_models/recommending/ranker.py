@@ -47,7 +47,7 @@ def in_tiles(grid: Grid) -> Grid:
 
     @torch.no_grad()
     def tiled(queries: np.ndarray, items: np.ndarray) -> Tensor:
-        scores = torch.empty(len(queries), len(items))
+        scores = torch.from_numpy(np.empty((len(queries), len(items)), np.float32))  # numpy uses huge pages
         for start in range(0, len(items), TILE):
             scores[:, start : start + TILE] = grid(queries, items[start : start + TILE])
         return scores
