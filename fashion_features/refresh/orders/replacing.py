@@ -83,6 +83,7 @@ def _withdrawn(
         shares=pl.coalesce("known_line", "known_item_id").any(),
         unmatched=(IS_SALE & pl.col("known_line").is_null() & pl.col("item_id").is_null()).any(),
         sales=IS_SALE.sum(),
+        voids=pl.col("void").sum(),
         items=pl.col("item_id").filter(~IS_CREDIT),
     )
     statuses = repeated.group_by("order").agg(statuses="status")
@@ -90,7 +91,10 @@ def _withdrawn(
     is_whole = (
         status.is_in("statuses") | (sales >= IS_SALE.sum().over("order")) | (time >= (start or datetime.max))
     )
-    is_whole &= (sales > 0) & ~pl.col("unmatched") & ~pl.col("partial")
+    is_whole = (
+        pl.when(sales > 0).then(is_whole).otherwise(pl.col("voids") >= (~IS_CREDIT).sum().over("order"))
+    )
+    is_whole &= ~pl.col("unmatched") & ~pl.col("partial")
     # Without numbers, a customer's other purchases of the day may come in another export.
     is_whole &= pl.col("numbered") | pl.col("shares") | (pl.col("previous") & (time > first))
     is_restated = status.is_null() & pl.col("item_id").is_in("items")  # format 1 kept only the line's item
@@ -114,6 +118,6 @@ def _shifted(twins: pl.DataFrame, previous: pl.Series, resettled: bool) -> pl.Se
     nearby = twins.filter(resettled | by_zone | (pl.col("time").dt.date() == pl.col("time_new").dt.date()))
     for found, share in ((twins, 1), (nearby, MUCH)):
         is_no_chance = resettled or found["user_id"].n_unique() >= FEWEST_CUSTOMERS
-        if is_no_chance and found["row"].n_unique() >= share * previous.sum():
+        if is_no_chance and found["row"].n_unique() >= share * int(previous.sum()):
             return found["row"]
     return twins["row"].clear()

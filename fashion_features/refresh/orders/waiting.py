@@ -63,8 +63,10 @@ def unrefuted(
 
 
 def _part(batch: OrderBatch, kept: pl.Expr) -> OrderBatch:
-    """Without its digest, the file is read whole if it is ever seen again."""
-    return replace(batch, file=batch.file.model_copy(update={"digest": ""}), rows=batch.rows.filter(kept))
+    """If rows are left out, the digest goes too, so that the file is read whole should it come again."""
+    if len(rows := batch.rows.filter(kept)) == len(batch.rows):
+        return batch
+    return replace(batch, file=batch.file.model_copy(update={"digest": ""}), rows=rows)
 
 
 def _complete_from(

@@ -40,6 +40,7 @@ def days(first, last, **cells):
         pytest.param([order(1, 9, "", price=-4.95, status="refunded")], {"1": "P0 P1 P2"}, id="refunded fee"),
         pytest.param([order(1, 5, "", status="cancelled")], {}, id="cancelled by one row"),
         pytest.param([order(1, 5, "P0", "P1")], {"1": "P0 P1"}, id="line removed"),
+        pytest.param([order(1, 5, "P0", "P1", "P9", status="cancelled")], {}, id="changed, then cancelled"),
         pytest.param([order(1, 5, "P0", "P1", "mistyped")], {"1": "P0 P1 P2"}, id="line unreadable"),
         pytest.param([order(1, "2024-01-05", "P0", "P1", "P2")], {"1": "P0 P1 P2"}, id="date corrected"),
         pytest.param([order(1, 5, "P0", "P1", user="anne")], {"1": "P0 P1"}, id="customer corrected"),
