@@ -13,14 +13,14 @@ def printable(line: str) -> str:
     return _STEERING.sub(" ", line)
 
 
-def as_table(header: Sequence[str], rows: Sequence[Sequence[str]], markdown: bool = False) -> str:
-    """With aligned columns."""
+def as_table(header: Sequence[str], rows: Sequence[Sequence[str]], markdown: bool = False) -> list[str]:
+    """Its lines, with aligned columns."""
     lines = [[printable(cell) for cell in line] for line in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     if markdown:
         lines.insert(1, ["-" * width for width in widths])
     padded = (map(set_cell_size, line, widths) for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" if markdown else "  ".join(line).rstrip() for line in padded)
+    return [f"| {' | '.join(line)} |" if markdown else "  ".join(line).rstrip() for line in padded]
 
 
 def as_csv(table: pl.DataFrame) -> str:

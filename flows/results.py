@@ -34,7 +34,9 @@ def describe_results(card: Card, figures: Mapping[str, Estimate]) -> str:
     heading = (
         f"{card.model}: preset {card.preset}, {encoder_names(card)}, split {card.split}, seed {card.seed}"
     )
-    table = as_table(["Test, 95% intervals", card.model, *others, "chance", "questions"], rows, markdown=True)
+    table = "\n".join(
+        as_table(["Test, 95% intervals", card.model, *others, "chance", "questions"], rows, markdown=True)
+    )
     note = "\n\nThese figures are from before the refit, which also trained on the test part." * card.refit
     return f"{heading}\n\n{table}{note}"
 

@@ -19,7 +19,7 @@ def describe_recommendations(found: pl.DataFrame) -> list[str]:
         [item["item_id"], item["slot"], _title(item), _price(item), f"{item['score']:.3f}", item["reason"]]
         for item in found.iter_rows(named=True)
     ]
-    return [as_table(["Item", "Slot", "Title", "Price", "Score", "Why"], rows)] if rows else []
+    return as_table(["Item", "Slot", "Title", "Price", "Score", "Why"], rows) if rows else []
 
 
 def describe_explanation(explanation: "Explanation") -> list[str]:
@@ -35,7 +35,7 @@ def describe_explanation(explanation: "Explanation") -> list[str]:
         )
     return [
         f"The outfit scores {explanation.score:.3f}.",
-        as_table(["Pair", "Standing", "", ""], rows),
+        *as_table(["Pair", "Standing", "", ""], rows),
         printable(f"The weakest item is {explanation.weakest} ({slots[explanation.weakest]}). {advice}"),
     ]
 

@@ -30,4 +30,4 @@ def read_outfit_file(path: Path, snapshot: Snapshot) -> pl.DataFrame:
     if len(rejected := reading.rejected()):
         others = f" Bad rows in all: {len(rejected):,}." * (len(rejected) > 1)
         raise UserError(f"{path}, row {rejected['row'][0]}: {rejected['cause'][0]}.{others}")
-    return lines.select(*COLUMNS)
+    return lines.select(*COLUMNS).with_columns(pl.col("time").dt.replace_time_zone("UTC"))  # not the shop's

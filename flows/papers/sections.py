@@ -57,7 +57,9 @@ class Table:
             lines.append([f"{name} (quoted)", "", "", *texts, ""])
             quoted = dict(zip(headings, published, strict=True))
             records.append({"name": name, "quoted": True, "figures": quoted})
-        table = as_table(["Model", "Preset", "Encoders", *headings, "Training"], lines, markdown=True)
+        table = "\n".join(
+            as_table(["Model", "Preset", "Encoders", *headings, "Training"], lines, markdown=True)
+        )
         text = "\n\n".join(filter(None, [f"## {self.heading}", table, self.note]))
         return text, {"heading": self.heading, "note": self.note, "rows": records}
 

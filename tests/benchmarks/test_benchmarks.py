@@ -1,10 +1,13 @@
 """The benchmarks' wiring. No time is judged."""
 
 import numpy as np
+import pytest
 
 from benchmarks import scale
 from benchmarks.speed.measure import Row, in_turn, likeness
 from storage import FeatureStore
+
+pytestmark = pytest.mark.slow
 
 
 def test_rivals_take_turns_and_a_ratio_is_taken_within_each_round():

@@ -9,6 +9,8 @@ import pytest
 from storage import UserError
 from tests.awkward_shop import BOTTOM, CUSTOMER, TOP, fashion
 
+pytestmark = pytest.mark.slow
+
 
 def lines(**columns):
     return pl.DataFrame({"outfit": "a", "item": [TOP, BOTTOM], **columns})

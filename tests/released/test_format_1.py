@@ -25,6 +25,8 @@ from storage import FeatureStore
 from storage.files import content_key
 from storage.repair import verify
 
+pytestmark = pytest.mark.slow
+
 
 def fashion(*words):
     return CliRunner().invoke(app, words, catch_exceptions=False).stdout

@@ -17,6 +17,8 @@ from storage.shards import read_keys
 from storage.writer import writing
 from tests.fashion_features.refresh.shop import FASHION, WATCHED, contents, environment, wait_for
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("KILLS", 4))
 
 

@@ -10,6 +10,8 @@ from storage.repair import verify
 from storage.spares import spare_of
 from tests.fashion_features.refresh.shop import contents
 
+pytestmark = pytest.mark.slow
+
 
 def flip(path):
     content = bytearray(path.read_bytes())

@@ -8,6 +8,8 @@ import pytest
 from flows.cli.store import status
 from storage import UserError
 
+pytestmark = pytest.mark.slow
+
 
 def each_second_item(column, value):
     def spoil(shop):

@@ -9,6 +9,8 @@ from fashion_features.refresh.stages.encoding import embed_images
 from storage.repair import verify
 from tests.fashion_features.refresh.shop import COLOURS, WATCHED, catalogue, environment
 
+pytestmark = pytest.mark.slow
+
 
 def encoded(summary):
     return summary["images_encoded"], summary["texts_encoded"]

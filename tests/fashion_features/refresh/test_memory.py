@@ -9,6 +9,8 @@ from flows.cli.store import rollback
 from storage import UserError
 from storage.schemas import BEGINNING, TABLES
 
+pytestmark = pytest.mark.slow
+
 
 def order_ids(shop):
     return set(shop.table("order_lines")["order_id"])

@@ -13,6 +13,8 @@ from flows.exports import table as export_file
 from storage import UserError
 from tests.awkward_shop import BOTTOM, CUSTOMER, FORMULA, MARKUP, SHOES, TOP, fashion
 
+pytestmark = pytest.mark.slow
+
 BOTH = pytest.mark.parametrize("name", ["cmfn", "deepfmp"])
 
 

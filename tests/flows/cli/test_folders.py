@@ -15,6 +15,8 @@ from storage.schemas import from_rows
 from storage.writer import writing
 from tests.awkward_shop import fashion
 
+pytestmark = pytest.mark.slow
+
 
 def store_of(folder):
     return load(folder).catalogue.snapshot.root

@@ -9,6 +9,8 @@ from fashion_models.training.trained import TrainedModel
 from flows.cli import app
 from tests.shops import as_lines
 
+pytestmark = pytest.mark.slow
+
 
 def fashion(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout

@@ -7,6 +7,8 @@ from storage import FeatureStore, UserError
 from storage.schemas import from_rows
 from storage.writer import writing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def read(tmp_path):

@@ -12,6 +12,8 @@ from storage.schemas import TABLES
 from tests.fashion_features.photos.server import photo_server
 from tests.shops import COLOURS, drawn_shop
 
+pytestmark = pytest.mark.slow
+
 PRIVATE = ("example.com", "Surname", "Some Street", "555-01")
 
 

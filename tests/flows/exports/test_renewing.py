@@ -8,6 +8,8 @@ from storage import UserError
 from storage.writer import now
 from tests.awkward_shop import fashion
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def exporting(own_shop, monkeypatch):

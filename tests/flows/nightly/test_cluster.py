@@ -10,6 +10,8 @@ from fashion_features.embedding.config import ComputeConfig
 from flows.cluster import local_cluster, worker_environments
 from tests.fashion_features.refresh.shop import WATCHED, catalogue, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def alone(shop, probe, monkeypatch):

@@ -26,6 +26,8 @@ from flows.nightly.server import own_server
 from storage import UserError
 from tests.fashion_features.refresh.shop import FASHION, WATCHED, Shop, environment, wait_for
 
+pytestmark = pytest.mark.slow
+
 NEVER = "0 0 29 2 *"
 OWN_LOGIN = "ann:it's $HOME: `a` b"
 
