@@ -72,7 +72,7 @@ class TrainedModel(Ranker):
         """
         return Reasons(Query(self, items, **query)).recommendations(slot, k)
 
-    def explain(self, items: str | Iterable[str], **query: Any) -> Explanation:
+    def explain(self, items: str | Iterable[str] = (), **query: Any) -> Explanation:
         """Which pairs of an outfit fit or clash, its weakest item, and the best replacement for that."""
         asked = Query(self, items, **query)
         return Reasons(asked).explain(asked.given)
