@@ -84,7 +84,7 @@ def test_a_broken_photo_is_counted_every_night_and_tried_only_when_it_changes(sh
     assert shop.table("rejected")["item_id"].to_list() == ["i2"]
 
     with monkeypatch.context() as patch:
-        patch.setattr("fashion_features.embedding.stage.encode_shard", None)
+        patch.setattr("fashion_features.embedding.stage.encode_shards", None)
         second = shop.extract()
     assert (second["rejected_rows"], second["changed"]) == (1, False)
 
