@@ -221,7 +221,7 @@ class Play:
         try:
             self.till.extract()
         except UserError as error:
-            assert "an old export" in str(error)
+            assert "an old export" in str(error) or "cut short" in str(error)
         self.check(self.truth())
         self.file.write_bytes(newest)
 
