@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 
@@ -26,7 +26,7 @@ def read(tmp_path):
 
 def test_a_day_begins_where_the_shops_orders_say(read):
     assert read("outfit,item,time\n01,007,31.01.2025\n").rows() == [
-        ("01", "007", None, datetime(2025, 1, 30, 15))
+        ("01", "007", None, datetime(2025, 1, 30, 15, tzinfo=UTC))
     ]
 
 
