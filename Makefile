@@ -17,7 +17,7 @@ BENCH_OPTIONS = $(call option,models,$(MODELS)) $(call option,preset,$(PRESET)) 
 	$(if $(filter-out 0,$(FULL)),--full) $(foreach setting,$(SET),--set '$(setting)')
 
 .PHONY: demo install test test-quick lint config extract-features train-blend train-deepfmp train-cmfn schedule \
-	bench-polyvore bench-iqon bench-speed
+	bench-polyvore bench-iqon bench-speed check-gpu
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -77,3 +77,6 @@ bench-iqon: install
 bench-speed: install
 	@$(BIN)/python -m benchmarks.speed $(if $(PHOTOS),"$(PHOTOS)") $(call option,texts,$(TEXTS)) \
 		$(foreach section,$(ONLY),--only $(section))
+
+check-gpu: install
+	@$(BIN)/python -m benchmarks.gpu_check $(foreach section,$(ONLY),--only $(section))

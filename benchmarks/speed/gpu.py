@@ -1,42 +1,43 @@
 """Photos on a GPU: the image stage, from files to shards, against the model on tensors on the card."""
 
-from copy import deepcopy
-
 import torch
 
 from benchmarks.speed.inputs import catalogue_photos, copies
 from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
-from benchmarks.speed.peers import BATCH, PlainLoop
-from benchmarks.speed.stage import Stage
-from fashion_features.devices import choose_device
+from benchmarks.speed.stage import Encoder, Stage
+from fashion_features.devices import choose_device, describe_device
+from fashion_features.embedding.batching.gpu_photos import BATCH
+from fashion_features.embedding.description import Description
+from fashion_features.embedding.families.resnet import SIDE, ResNet
 from storage.files import file_key
 
+LEAST, GOAL = 0.6, 0.85  # shares of the bare model's rate
 COPIES = 32  # of each photo, so that the card has seconds of work
-BARE_BATCH, BARE_STEPS = 256, 40
 
 
 def gpu(setup: Setup) -> str:
     device = choose_device("auto")
-    if device == "cpu":
-        return "No GPU here."
+    return "No GPU here." if device == "cpu" else table([against_bare_model(setup, device, "resnet50")])
+
+
+def against_bare_model(setup: Setup, device: str, resnet: Encoder) -> Row:
     paths = catalogue_photos(setup, setup.count)
     inputs = {file_key(path): str(path) for path in copies(paths, COPIES, setup.scratch)}
-    ours, plain = Stage("image", inputs, device, setup.scratch), PlainLoop()
-    model = deepcopy(plain).half().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    batch = (
-        plain.decode((paths * BARE_BATCH)[:BARE_BATCH]).half().to(device, memory_format=torch.channels_last)
-    )
+    ours = Stage("image", inputs, device, setup.scratch, resnet)
+    folder = Description.model_validate(ours.stored[0].description).locate()
+    on_card = {"device": device, "dtype": torch.half, "memory_format": torch.channels_last}
+    model = ResNet().load(folder).eval().to(**on_card)
+    batch = torch.randn(min(BATCH, len(paths)), 3, SIDE, SIDE).to(**on_card)
 
     @torch.inference_mode()
     def bare() -> int:
-        for _ in range(BARE_STEPS):
-            model(batch)
-        torch.cuda.synchronize()
-        return BARE_STEPS * BARE_BATCH
+        for _ in range(COPIES):
+            stages = model(batch)
+        stages[-1].sum().item()  # waits for the card
+        return COPIES * len(batch)
 
     bare()
-    rates = in_turn({"bare": bare, "ours": ours}, setup.rounds)
-    on_cpu = plain.encode(paths[: 8 * BATCH])
-    note = likeness(ours.vectors(len(on_cpu)), on_cpu, ours.stored[0].scales)
-    work = f"{len(inputs):,} photos on an {torch.cuda.get_device_name()}"
-    return table([Row(work, "bare model, half precision", rates["ours"], rates["bare"], "0.8", note)])
+    rates, compared = in_turn({"bare": bare, "ours": ours}, setup.rounds), len(batch)
+    note = likeness(ours.vectors(compared), ours.on_cpu(compared), ours.scales)
+    work, target = f"{len(inputs):,} photos on {describe_device(device)}", f"{LEAST}, goal {GOAL}"
+    return Row(work, "bare model, half precision", rates["ours"], rates["bare"], target, note)

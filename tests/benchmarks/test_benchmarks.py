@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks import scale
+from benchmarks.gpu_check import networks
+from benchmarks.gpu_check.__main__ import main as check_gpu
 from benchmarks.speed.measure import Row, in_turn, likeness
+from fashion_features.embedding.families import FAMILIES
+from fashion_features.embedding.runtimes.gpu import GpuRuntime
 from storage import FeatureStore
 
 pytestmark = pytest.mark.slow
@@ -29,3 +33,20 @@ def test_the_drawn_set_fills_a_store_without_encoding(tmp_path, monkeypatch, cap
     snapshot = FeatureStore(tmp_path / "size-0.001" / "store-vectors").snapshot()
     vectors = snapshot.vectors("RandomImages", snapshot.table("items")["item_id"])
     assert vectors.shape == (672, 3840) and vectors.any(1).all()
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_the_gpu_check_fails_on_mixed_up_vectors_and_passes_nothing_that_it_cannot_run(
+    monkeypatch, capsys, shift
+):
+    assert networks.BY_FAMILY.keys() == FAMILIES.keys() - {"word2vec"}
+    run = GpuRuntime.__call__
+    monkeypatch.setattr(GpuRuntime, "__call__", lambda *inputs: np.roll(run(*inputs), shift, axis=0))
+    monkeypatch.setattr("benchmarks.gpu_check.encoders.FAMILIES", {"siglip": FAMILIES["siglip"]})
+    monkeypatch.setattr("benchmarks.gpu_check.__main__.choose_device", lambda asked: "cpu")
+    monkeypatch.setenv("FASHION_CACHE", "")  # so that it is put back
+    with pytest.raises(SystemExit) as end:
+        check_gpu(["encoders", "scan"])
+    assert end.value.code == shift
+    counts = ["pass: 3, not run: 2", "FAIL: 2, pass: 1, not run: 2"]
+    assert capsys.readouterr().out.splitlines()[-1] == counts[shift]

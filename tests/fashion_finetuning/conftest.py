@@ -1,16 +1,13 @@
-import shutil
-
 import pytest
-import torch
 
 from flows.api import finetune
 from tests.fashion_features.embedding.conftest import (  # noqa: F401
-    NARROW,
     bert_japanese,
     clip,
     compile_cache,
     dinov2,
     resnet101,
+    siglip,
 )
 from tests.fashion_finetuning.dots import QUICK, blind_resnet, dotted_shop, use
 
@@ -20,18 +17,6 @@ def own_cache(compile_cache):  # noqa: F811
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FASHION_CACHE", str(compile_cache))
         yield
-
-
-@pytest.fixture(scope="package")
-def siglip(clip, tmp_path_factory):  # noqa: F811
-    """With the narrow CLIP's tokenizer."""
-    from transformers import SiglipConfig, SiglipModel
-
-    torch.manual_seed(0)
-    folder = shutil.copytree(clip, tmp_path_factory.mktemp("siglip") / "model")
-    text, vision = {**NARROW, "vocab_size": 54}, {**NARROW, "image_size": 96, "patch_size": 32}
-    SiglipModel(SiglipConfig(text_config=text, vision_config=vision)).save_pretrained(folder)
-    return folder
 
 
 @pytest.fixture(scope="package")

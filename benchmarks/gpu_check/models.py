@@ -1,0 +1,107 @@
+"""Training on a GPU: every model with its export, the way to the CPU and back, and fine-tuning."""
+
+from functools import cache, partial
+from pathlib import Path
+from tempfile import mkdtemp
+from time import perf_counter
+
+import numpy as np
+import torch
+
+from benchmarks.gpu_check import networks
+from benchmarks.gpu_check.checking import Bench, Checks, require
+from fashion_features.drawn.shop import draw_shop
+from fashion_features.embedding.config import ComputeConfig, FeaturesConfig
+from fashion_features.embedding.families import FAMILIES
+from fashion_models import load
+from fashion_models.registry import MODELS
+from flows import api
+from flows.config import Config, load_config
+from storage import FeatureStore
+from storage.manifest import Modality
+
+QUICK = {"epochs": 3, "batch_size": 64}
+FALL = 0.97  # of the loss; chance alone moves it less
+TOLERANCE = 0.01  # of a moved model's scores, as a share of their spread
+FAMILY: dict[Modality, str] = {"image": "siglip", "text": "bert"}  # of the shop's encoders
+
+
+def trainers(bench: Bench) -> Checks:
+    checks: Checks = {name: partial(_train, bench, name) for name in MODELS}
+    return checks | {"each of them moved to the CPU and back": partial(_move, bench)}
+
+
+def finetuning(bench: Bench) -> Checks:
+    return {
+        "photos, in float32": partial(_finetune, bench, "image", bfloat16=False),
+        "texts, in bfloat16": partial(_finetune, bench, "text", bfloat16=True),
+    }
+
+
+@cache
+def shop(bench: Bench) -> Config:
+    folder = Path(mkdtemp(dir=bench.scratch))  # a new one, so that each check meets a fault here anew
+    config = load_config(draw_shop(folder, variety=1, customers=40, baskets=500))
+    encoders = {
+        modality: {"name": modality, "family": family, "model": bench.model(networks.BY_FAMILY[family])}
+        for modality, family in FAMILY.items()
+    }
+    features, compute = FeaturesConfig.parse(encoders, "encoders"), ComputeConfig(device=bench.device)
+    api.extract(config := config.model_copy(update={"features": features, "compute": compute}))
+    return config
+
+
+def _train(bench: Bench, name: str) -> str:
+    """Train, test, save, export and recommend."""
+    config, folder, started = shop(bench), bench.folder("models") / name, perf_counter()
+    settings = {"epochs": QUICK["epochs"]} if name == "blend" else QUICK
+    trained = api.train(name, config, out=folder, settings=settings, refit=name == "blend")
+    model, history = trained.model, trained.card.history
+    places = {tensor.device.type for tensor in (*model.parameters(), *model.buffers())}
+    require(places == {bench.device}, f"its weights are on {places}")
+    if name == "blend":
+        require(len(model.members) == 2, "it trained no CMFN or no DeepFMP")
+    found = f"{perf_counter() - started:.1f} s"
+    if history:
+        rate = len(trained.task.training) / history[-1].seconds
+        found = f"{rate:,.0f} examples a second, {_falling([epoch.loss for epoch in history])}"
+    rows = api.export(trained, folder / "lists.csv", k=3, slots=["bottom"], config=config)["rows"]
+    require(len(trained.recommend(_pairs(config)[0][0], "bottom", k=3)) == 3, "it recommends too little")
+    return f"{found}, {rows} rows exported"
+
+
+def _move(bench: Bench) -> str:
+    config, gaps = shop(bench), {}
+    for name in MODELS:
+        folder, back = bench.folder("models") / name, bench.folder("moved") / name
+        (on_cpu := load(folder, config.store, "cpu")).save(back)
+        on_card = load(back, config.store, bench.device)
+        theirs, ours = (model.score(_pairs(config))["score"].to_numpy() for model in (on_cpu, on_card))
+        gaps[name] = np.abs(ours - theirs).max() / theirs.std()
+        require(gaps[name] <= TOLERANCE, f"the scores of {name} move by {gaps[name]:.2%} of their spread")
+    found = f"scores move by at most {max(gaps.values()):.2%} of their spread"
+    bench.require_gpu(f"saved and loaded again, {found}")
+    return found
+
+
+def _finetune(bench: Bench, modality: Modality, bfloat16: bool) -> str:
+    """The product itself refuses to save a network that gives other vectors on the CPU."""
+    config, out = shop(bench), bench.scratch / f"tuned-{modality}"
+    summary = api.finetune(modality, config, out=out, settings={"epochs": 2, "bfloat16": bfloat16})
+    family = FAMILIES[FAMILY[modality]][modality]
+    folders = (Path(getattr(config.features, modality)[0].model), out)
+    old, new = (family.network(folder).state_dict() for folder in folders)
+    changed = sum(not torch.equal(old[name], new[name]) for name in old)
+    rate = summary["outfits"] / summary["history"][-1]["seconds"]
+    return require(
+        0 < changed < len(old), f"{rate:,.0f} outfits a second, {changed} of {len(old)} tensors changed"
+    )
+
+
+def _falling(losses: list[float]) -> str:
+    return require(losses[-1] < FALL * losses[0], f"loss from {losses[0]:.3f} to {losses[-1]:.3f}")
+
+
+def _pairs(config: Config) -> list[tuple[str, str]]:
+    items = FeatureStore(config.store).snapshot().table("items")
+    return list(zip(*(items.filter(slot=slot)["item_id"] for slot in ("top", "bottom")), strict=True))
