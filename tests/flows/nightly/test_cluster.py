@@ -1,13 +1,18 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 
+import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
 
+from benchmarks.gpu_check import networks
 from fashion_features.embedding.config import ComputeConfig
-from flows.cluster import local_cluster, worker_environments
+from flows.cluster import local_cluster, spread_for, worker_environments
+from tests.fashion_features.embedding.stores import Store, draw_photos
 from tests.fashion_features.refresh.shop import WATCHED, catalogue, wait_for
 
 pytestmark = pytest.mark.slow
@@ -68,6 +73,45 @@ def test_an_existing_cluster_gives_the_same_vectors_though_a_worker_is_killed(sh
     assert catalogue(shop.store) == alone
     loads = (probe / "loads").read_text().split()
     assert len(loads) == len(set(loads)) >= 2
+
+
+@pytest.fixture(scope="module")
+def two_workers(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FASHION_CACHE", str(tmp_path_factory.mktemp("compiled")))
+        with local_cluster(ComputeConfig(workers=2, device="cpu"), jobs=2) as cluster:
+            yield cluster
+
+
+def spread_over(cluster, traces, kills):
+    """After a job's first photo a worker waits until another is as far. If it `kills`, one dies there."""
+
+    def advance(count):
+        (traces / f"busy-{os.getpid()}").touch()
+        wait_for(lambda: len(list(traces.glob("busy-*"))) >= 2)
+        if kills:
+            with suppress(FileExistsError):
+                (traces / "killed").touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+    spread = spread_for(ComputeConfig(scheduler=cluster.scheduler_address))
+    return lambda function, jobs: spread(partial(function, advance=advance), jobs)
+
+
+@pytest.mark.parametrize("kills", [False, True])
+@pytest.mark.parametrize("family", ["siglip", "dinov2"])
+def test_two_workers_give_a_network_the_vectors_of_one_process(
+    two_workers, tmp_path, monkeypatch, family, kills
+):
+    monkeypatch.setattr("fashion_features.embedding.stage.SHARD_ROWS", (3, 3))
+    encoder = {"family": family, "model": str(networks.BY_FAMILY[family](tmp_path / "model"))}
+    photos, spread = draw_photos(tmp_path, 18), spread_over(two_workers, tmp_path, kills)
+    expected = Store(tmp_path / "alone").encode(encoder, photos)
+    np.testing.assert_array_equal(Store(tmp_path / "spread").encode(encoder, photos, spread=spread), expected)
+    assert len(np.unique(expected, axis=0)) == len(photos)
+    assert (tmp_path / "killed").exists() == kills
 
 
 def test_a_cluster_without_workers_fails_the_run(shop, monkeypatch):
