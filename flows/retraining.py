@@ -6,6 +6,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from fashion_models.training.folder import tidy_folder
 from fashion_models.training.retraining import previous_model, retrain_model
 from flows.config import Config
 from flows.exports.renewing import keep_export_current
@@ -71,6 +72,8 @@ def _retrain(folder: Path, config: Config) -> dict[str, Any]:
     decision = retrain_model(folder, config.store, fewest, config.compute.device, config.lists)
     if decision.replacement:
         save_model(decision.replacement, folder)
+    else:
+        tidy_folder(folder)
     return {
         "outcome": decision.outcome,
         "reason": decision.reason,

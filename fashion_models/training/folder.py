@@ -132,6 +132,12 @@ def standing_card(folder: Path) -> Card | None:
     return read_card(folder) if (folder / CARD).exists() else None
 
 
+def tidy_folder(folder: Path) -> None:
+    """Delete what a killed save has left, which may hold a forgotten customer."""
+    with _saving(folder):
+        pass
+
+
 @contextmanager
 def _saving(folder: Path) -> Iterator[None]:
     """One save at a time. However it ends, the model files that `model.json` does not name are deleted."""

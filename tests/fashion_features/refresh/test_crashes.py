@@ -1,31 +1,24 @@
 """KILLS=100 runs the long version."""
 
 import os
-import random
 import resource
 import shutil
-import signal
 import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 import pytest
 
+from flows.api import extract
 from storage import UserError
 from storage.repair import verify
 from storage.shards import read_keys
 from storage.writer import writing
 from tests.fashion_features.refresh.shop import FASHION, WATCHED, contents, environment, wait_for
+from tests.kills import kill, moments
 
 pytestmark = pytest.mark.slow
 
 KILLS = int(os.environ.get("KILLS", 4))
-
-
-def run_until(shop, step, delay=0.0):
-    script = Path(__file__).with_name("killed_run.py")
-    command = [sys.executable, "-P", script, shop.store.root, str(step), str(delay)]
-    return subprocess.run(command, cwd=shop.folder, env=environment(), capture_output=True, text=True)
 
 
 def keys_on_disk(store):
@@ -46,7 +39,7 @@ def busy_night(shop):
 
 
 @pytest.mark.parametrize(("is_first", "kills"), [(True, KILLS // 4), (False, KILLS - KILLS // 4)])
-def test_sigkill_at_any_point_loses_nothing(shop, tmp_path, is_first, kills):
+def test_sigkill_at_any_point_loses_nothing(shop, tmp_path, monkeypatch, is_first, kills):
     store, old, saved = shop.store, None, tmp_path / "saved"
     store.root.mkdir()
     if not is_first:
@@ -54,16 +47,15 @@ def test_sigkill_at_any_point_loses_nothing(shop, tmp_path, is_first, kills):
         old = contents(store)
         busy_night(shop)
     shutil.copytree(store.root, saved)
-    steps = int(run_until(shop, step=0).stdout.split()[-1])
-    new, chance = contents(store), random.Random(0)
+    monkeypatch.setattr("fashion_features.embedding.stage.SHARD_ROWS", (2, 2))
+    night = partial(extract, shop.config_file)
+    chosen, new = moments(night, store.root, kills), contents(store)
     needed = {key for name in ("image_key", "text_key") for key in shop.table("items")[name]}
 
-    for kill in range(kills):
+    for moment in chosen:
         shutil.rmtree(store.root)
         shutil.copytree(saved, store.root)
-        step = 1 + int((kill + chance.random()) * steps / kills)
-        killed = run_until(shop, step, delay=chance.uniform(0, 0.002) * (kill % 2))
-        assert killed.returncode == -signal.SIGKILL, killed.stderr
+        kill(night, store.root, moment)
 
         assert (contents(store) if store.current_id() else None) in (old, new)
         assert verify(store) == {}
