@@ -6,6 +6,7 @@ from tests.fashion_features.embedding.conftest import (  # noqa: F401
     clip,
     compile_cache,
     dinov2,
+    in_float32,
     resnet101,
     siglip,
 )

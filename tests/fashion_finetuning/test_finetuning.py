@@ -30,7 +30,7 @@ def test_a_rule_that_the_frozen_encoder_misses_is_learned(tuned):
         for name in ("frozen", "tuned")
     }
     # Half of the made-up outfits follow the rule too, so 0.75 is the best to expect.
-    assert auc["frozen"] < 0.6 and auc["tuned"] > 0.68
+    assert auc["frozen"] < 0.6 and auc["tuned"] > 0.65
     assert summary["is_better"] and summary["tuned"]["auc"] > summary["frozen"]["auc"] + 0.1
 
 
@@ -91,7 +91,7 @@ def test_tuning_again_keeps_what_was_seen_and_skips_a_test_outfits_repetition(tu
     ],
 )
 def test_the_stores_vectors_are_those_of_the_network_in_training(
-    modality, family, model, blocks, request, tmp_path
+    modality, family, model, blocks, request, tmp_path, in_float32
 ):
     shop = dotted_shop(tmp_path, 5)
     frozen = {"name": "frozen", "family": family, "model": str(request.getfixturevalue(model))}

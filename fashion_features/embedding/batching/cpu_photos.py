@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from fashion_features.devices import count_cores
-from fashion_features.embedding.encoder import Advance, Encoded
-from fashion_features.embedding.runtimes.cpu import CpuRuntime
+from fashion_features.embedding.encoder import Advance, Encoded, Runtime
 from fashion_features.photos.decoding import BadPhoto
 from fashion_features.photos.pixels import load_pixels
 
@@ -14,10 +12,8 @@ from fashion_features.photos.pixels import load_pixels
 class CpuPhotoEncoder:
     """Each core takes a photo from its file to its vector, so none waits for another's decoding."""
 
-    def __init__(self, graph: Path) -> None:
-        self._run = CpuRuntime(graph)
-        _, self._side, *_ = self._run.shapes["pixels"]
-        self.scales = self._run.scales
+    def __init__(self, runtime: Runtime, side: int) -> None:
+        self._run, self._side, self.scales = runtime, side, runtime.scales
 
     def encode(self, keys: Sequence[str], values: Sequence[str], advance: Advance) -> Encoded:
         done = Encoded.zeros(len(keys), self.scales)

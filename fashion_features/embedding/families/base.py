@@ -14,7 +14,7 @@ from fashion_features.embedding.batching.texts import TextEncoder
 from fashion_features.embedding.batching.tokens import Tokenizer
 from fashion_features.embedding.description import Description
 from fashion_features.embedding.encoder import Encoder
-from fashion_features.embedding.runtimes.graphs import float_graph
+from fashion_features.embedding.runtimes.graphs import float_graph, photo_graph
 from fashion_features.embedding.weights import load_pretrained, save_pretrained
 from storage.writer import StoreWriter
 
@@ -88,9 +88,6 @@ class NetworkFamily(Family):
     def network(self, folder: Path) -> "Network":
         raise NotImplementedError
 
-    def graph(self, description: Description, root: Path, folder: Path) -> Path:
-        return float_graph(description.fingerprint, lambda: self.network(folder))
-
 
 class ImageFamily(NetworkFamily):
     def prepare(self, backbone: Any, folder: Path) -> Preprocessing:
@@ -104,8 +101,12 @@ class ImageFamily(NetworkFamily):
         folder = description.locate()
         if device == "cpu":
             from fashion_features.embedding.batching.cpu_photos import CpuPhotoEncoder
+            from fashion_features.embedding.runtimes.vino import VinoRuntime, has_bfloat16
 
-            return CpuPhotoEncoder(self.graph(description, root, folder))
+            run = VinoRuntime(
+                photo_graph(description.fingerprint, lambda: self.network(folder), has_bfloat16())
+            )
+            return CpuPhotoEncoder(run, run.side)
         from fashion_features.embedding.batching.gpu_photos import GpuPhotoEncoder
 
         return GpuPhotoEncoder(self.network(folder), device)
@@ -131,7 +132,8 @@ class TextFamily(NetworkFamily):
         if device == "cpu":
             from fashion_features.embedding.runtimes.cpu import CpuRuntime
 
-            return TextEncoder(tokenizer, CpuRuntime(self.graph(description, root, folder)), device)
+            graph = float_graph(description.fingerprint, lambda: self.network(folder))
+            return TextEncoder(tokenizer, CpuRuntime(graph), device)
         from fashion_features.embedding.runtimes.gpu import GpuRuntime
 
         return TextEncoder(tokenizer, GpuRuntime(self.network(folder), device), device)

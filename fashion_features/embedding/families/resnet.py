@@ -11,8 +11,9 @@ from typing import Any, ClassVar
 import polars as pl
 
 from fashion_features.embedding.description import Description
+from fashion_features.embedding.encoder import Encoder
 from fashion_features.embedding.families.base import ImageFamily, Preprocessing, Tensor
-from fashion_features.embedding.runtimes.graphs import cached_graph
+from fashion_features.embedding.runtimes.graphs import cached_graph, float_graph
 from fashion_features.embedding.weights import loading
 from storage.writer import StoreWriter
 
@@ -86,17 +87,23 @@ class ResNet(ImageFamily):
             return None
         log.info("Calibrating int8 on %d photos; later runs keep this calibration", len(sample))
         with loading(description.label):
-            graph = self.graph(description, writer.root, description.locate())
+            graph = self._float_graph(description)
         return writer.put_asset(".safetensors", partial(calibrate, graph, sample))
 
-    def graph(self, description: Description, root: Path, folder: Path) -> Path:
-        """The int8 graph for a description with a calibration, else the float32 one."""
-        graph = super().graph(description.but(precision="float32", asset=None), root, folder)
+    def encoder(self, description: Description, root: Path, device: str) -> Encoder:
         if description.asset is None:
-            return graph
+            return super().encoder(description, root, device)
+        from fashion_features.embedding.batching.cpu_photos import CpuPhotoEncoder
+        from fashion_features.embedding.runtimes.cpu import CpuRuntime
         from fashion_features.embedding.runtimes.int8 import quantise
 
-        return cached_graph(description.fingerprint, partial(quantise, graph, root / description.asset))
+        write = partial(quantise, self._float_graph(description), root / description.asset)
+        return CpuPhotoEncoder(CpuRuntime(cached_graph(description.fingerprint, write)), SIDE)
+
+    def _float_graph(self, description: Description) -> Path:
+        """From which the int8 one is made."""
+        fingerprint = description.but(precision="float32", asset=None).fingerprint
+        return float_graph(fingerprint, lambda: self.network(description.locate()))
 
 
 def _takes(backbone: Any, side: int) -> bool:

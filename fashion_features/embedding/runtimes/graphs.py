@@ -12,7 +12,7 @@ from filelock import FileLock
 from storage.files import sync
 
 if TYPE_CHECKING:
-    from fashion_features.embedding.networks import Network
+    from fashion_features.embedding.networks import ImageNetwork, Network
 
 GRAPH_VERSION = 3  # raise it when the same fingerprint should compile to another graph
 
@@ -24,10 +24,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FASHION_CACHE") or caches / "fashion-compatibility")
 
 
-def cached_graph(fingerprint: str, write: Callable[[Path], object]) -> Path:
+def cached_graph(fingerprint: str, write: Callable[[Path], object], name: str = "graph.onnx") -> Path:
     """The graph's file, which `write` makes on first use. In a folder, as a large graph is many files."""
     folder = cache_folder() / f"{fingerprint}-{GRAPH_VERSION}"
-    graph = folder / "graph.onnx"
+    graph = folder / name
     if graph.exists():
         return graph
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -52,3 +52,12 @@ def float_graph(fingerprint: str, build: Callable[[], "Network"]) -> Path:
         trace(build(), path)
 
     return cached_graph(fingerprint, write)
+
+
+def photo_graph(fingerprint: str, build: Callable[[], "ImageNetwork"], bfloat16: bool) -> Path:
+    def write(path: Path) -> None:
+        from fashion_features.embedding.runtimes.lowering import lower
+
+        lower(build(), bfloat16, path)
+
+    return cached_graph(f"{fingerprint}-{'mixed' if bfloat16 else 'float32'}", write, "graph.xml")

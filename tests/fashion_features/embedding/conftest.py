@@ -3,6 +3,8 @@
 import pytest
 
 from benchmarks.gpu_check import networks
+from fashion_features.embedding.loader import _load
+from fashion_features.embedding.runtimes import vino
 from tests.fashion_features.embedding.stores import Store, draw_photos
 
 JAPANESE_WORDS = [
@@ -29,6 +31,15 @@ def compile_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_cache(compile_cache, monkeypatch):
     monkeypatch.setenv("FASHION_CACHE", str(compile_cache))
+
+
+@pytest.fixture
+def in_float32(monkeypatch):
+    """Photo networks round no layer, so that a comparison can be tight."""
+    monkeypatch.setattr(vino, "has_bfloat16", lambda: False)
+    _load.cache_clear()
+    yield
+    _load.cache_clear()
 
 
 @pytest.fixture

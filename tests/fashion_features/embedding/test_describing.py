@@ -78,10 +78,10 @@ from tests.fashion_features.embedding.stores import Store
 store, photos = Store(Path({str(store.root)!r})), list(map(Path, {list(map(str, photos))}))
 store.stored = [VectorSet.model_validate_json({store.stored[0].model_dump_json()!r})]
 for count in (1, 2):
-    print(store.embed(["resnet18"], photos[:count]).encoded, {{"torch", "onnxruntime"}} & sys.modules.keys())
+    print(store.embed(["resnet18"], photos[:count]).encoded, {{"torch", "openvino"}} & sys.modules.keys())
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert printed.splitlines() == ["0 set()", "1 {'onnxruntime'}"]
+    assert printed.splitlines() == ["0 set()", "1 {'openvino'}"]
 
 
 def test_missing_weights_are_an_error_and_never_random(store, photos, dinov2, tmp_path):

@@ -14,7 +14,7 @@ from storage.files import content_key
 from storage.shards import write_shard
 from tests.fashion_features.embedding.stores import Store, cosines, draw_photos, keys_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_float32")]
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 SWIN = {"embed_dim": 8, "depths": (2, 1, 1, 1), "num_heads": (1, 1, 2, 2)}

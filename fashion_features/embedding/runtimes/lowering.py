@@ -1,0 +1,85 @@
+"""From a photo network to OpenVINO's graph, with as many layers in bfloat16 as keep its vectors.
+
+Only the products with weights are rounded. Sums, norms and attention stay in float32, where they cost little.
+"""
+
+from math import ceil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate, pad
+
+from fashion_features.embedding.networks import ImageNetwork
+from fashion_features.embedding.runtimes.tracing import trace
+from fashion_features.embedding.runtimes.vino import VinoRuntime, openvino, opset13, passes
+
+LEAST_COSINE = 0.9998  # on the trial pictures, which leaves real photos a margin above 0.999
+TRIAL_PICTURES = 6
+KEPT = (0.001, 0.2, 0.5, 1)  # shares of the layers that stay in float32: the first, whose errors grow most
+
+
+@torch.no_grad()
+def lower(network: ImageNetwork, bfloat16: bool, path: Path) -> None:
+    pictures = _trial_pictures(network.side)
+    expected = network.eval()(pictures)
+    with TemporaryDirectory(dir=path.parent) as folder:
+        trace(network, traced := Path(folder, "graph.onnx"))
+        for kept in KEPT if bfloat16 else [1]:
+            graph = _mixed(traced, network.side, kept)
+            run = VinoRuntime(graph)
+            found = torch.cat([torch.from_numpy(run(picture[None].numpy())) for picture in pictures])
+            pairs = zip(found.split(run.scales, 1), expected, strict=True)
+            if all(_are_alike(ours, theirs) for ours, theirs in pairs):
+                openvino.save_model(graph, path, compress_to_fp16=False)
+                return
+    raise ValueError("compiled for the CPU, it gives other vectors than in torch")
+
+
+def _are_alike(ours: Tensor, theirs: Tensor) -> bool:
+    """As a distance, so that two zero vectors are alike too."""
+    return bool(((ours - theirs).norm(dim=1) <= (2 - 2 * LEAST_COSINE) ** 0.5 * theirs.norm(dim=1)).all())
+
+
+def _mixed(traced: Path, side: int, kept: float) -> openvino.Model:
+    graph = openvino.Core().read_model(traced)
+    graph.reshape([1, side, side, 3])
+    passes.ConstantFolding().run_on_model(graph)
+    layers = [
+        node
+        for node in graph.get_ordered_ops()
+        if node.get_type_name() in ("MatMul", "Convolution")
+        and node.input_value(1).get_node().get_type_name() == "Constant"
+    ]
+    for layer in layers[ceil(kept * len(layers)) :]:
+        _round(layer)
+    graph.validate_nodes_and_infer_types()
+    return graph
+
+
+def _round(layer: openvino.Node) -> None:
+    values, weights = layer.inputs()
+    readers = layer.output(0).get_target_inputs()
+    # OpenVINO's own conversion of weights cuts their digits off, which errs four times as much as rounding.
+    rounded = torch.tensor(weights.get_source_output().get_node().data).bfloat16()
+    bits = openvino.Tensor(
+        rounded.view(torch.float16).numpy(), openvino.Shape(rounded.shape), openvino.Type.bf16
+    )
+    weights.replace_source_output(openvino.op.Constant(bits, shared_memory=False).output(0))
+    values.replace_source_output(opset13.convert(values.get_source_output(), openvino.Type.bf16).output(0))
+    layer.validate_and_infer_types()
+    result = opset13.convert(layer, openvino.Type.f32).output(0)
+    for reader in readers:
+        reader.replace_source_output(result)
+
+
+def _trial_pictures(side: int) -> Tensor:
+    """Patches of colour on a pale ground, like a product's photo."""
+    random, margin = torch.Generator().manual_seed(0), side // 5
+    pictures = []
+    for number in range(TRIAL_PICTURES):
+        patches = torch.rand(1, 3, 1 + 2**number, 1 + 2**number, generator=random)
+        inner = interpolate(patches, side - 2 * margin, mode="bilinear")
+        pictures.append(pad(inner, [margin] * 4, value=1 - number / 40))
+    return (255 * torch.cat(pictures)).byte().permute(0, 2, 3, 1).contiguous()

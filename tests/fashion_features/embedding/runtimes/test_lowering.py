@@ -1,0 +1,81 @@
+"""Photo networks on the CPU, with some layers in bfloat16."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from fashion_features.embedding.families import BUILT_IN, find_family
+from fashion_features.embedding.networks import ImageNetwork
+from fashion_features.embedding.runtimes.lowering import lower
+from fashion_features.embedding.runtimes.vino import VinoRuntime, has_bfloat16, openvino
+from fashion_features.embedding.weights import hub_weights
+from fashion_features.photos.decoding import decode_photo
+from tests.fashion_features.embedding.stores import cosines
+
+pytestmark = pytest.mark.slow
+needs_bfloat16 = pytest.mark.skipif(not has_bfloat16(), reason="needs a processor with bfloat16")
+
+
+def rounded_layers(graph):
+    layers = openvino.Core().read_model(graph).get_ordered_ops()
+    return [
+        layer.get_element_type() == openvino.Type.bf16
+        for layer in layers
+        if layer.get_type_name() in ("MatMul", "Convolution")
+    ]
+
+
+def least_cosine(graph, network, photos):
+    pixels = np.stack([decode_photo(photo.read_bytes(), network.side) for photo in photos])
+    run = VinoRuntime(graph)
+    with torch.no_grad():
+        exact = torch.cat(network.eval()(torch.from_numpy(pixels)), 1).numpy()
+    return cosines(np.vstack([run(picture[None]) for picture in pixels]), exact, run.scales).min()
+
+
+def chain(offset):
+    """Ten layers. The second adds `offset` and the third takes it back, which rounding does not survive."""
+    torch.manual_seed(0)
+    layers = torch.nn.Sequential(*(torch.nn.Conv2d(3, 3, 1) for _ in range(10)))
+    for layer, bias in zip(layers, [0, offset, -offset, *[0] * 7], strict=True):
+        torch.nn.init.dirac_(layer.weight)
+        torch.nn.init.constant_(layer.bias, bias)
+    return ImageNetwork(layers, lambda backbone, pixels: (backbone(pixels).flatten(1),), 20, [0] * 3, [1] * 3)
+
+
+@needs_bfloat16
+@pytest.mark.parametrize("name", ["resnet18", "dinov2"])
+def test_real_weights_run_mostly_in_bfloat16_and_keep_their_vectors(tmp_path, photos, name):
+    family, model = BUILT_IN[name]
+    network = find_family(family)["image"].network(hub_weights(model, None).locate())
+    lower(network, True, graph := tmp_path / "graph.xml")
+    assert np.mean(rounded_layers(graph)) >= 0.45
+    assert least_cosine(graph, network, photos) >= 0.9995
+
+
+@needs_bfloat16
+@pytest.mark.parametrize(("offset", "rounded"), [(0, 9), (1000, 5)])
+def test_layers_that_rounding_would_spoil_stay_in_float32(tmp_path, photos, offset, rounded):
+    lower(network := chain(offset), True, graph := tmp_path / "graph.xml")
+    assert sum(rounded_layers(graph)) == rounded
+    assert least_cosine(graph, network, photos) >= 0.9995
+
+
+def test_without_bfloat16_nothing_is_rounded(tmp_path):
+    lower(chain(0), False, graph := tmp_path / "graph.xml")
+    assert rounded_layers(graph) == [False] * 10
+
+
+def test_the_telemetry_package_is_never_loaded(tmp_path):
+    """A stand-in for it, so that a failing test sends nothing either."""
+    (tmp_path / "openvino_telemetry.py").write_text("raise SystemExit('it was imported')")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    for module, code in ("openvino", 1), ("fashion_features.embedding.runtimes.lowering", 0):
+        done = subprocess.run(
+            [sys.executable, "-c", f"import {module}"], env=environment, capture_output=True
+        )
+        assert done.returncode == code, done.stderr
