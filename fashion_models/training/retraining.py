@@ -76,6 +76,8 @@ def _challenge(live: TrainedModel, fewest: int, train: Train) -> Decision:
     split = live.card.split
     fair = with_unseen_test(_with_rolling_split(live.catalogue.snapshot, split), split, live.questions[SEEN])
     fair = without_seen_tests(Catalogue(fair, live.catalogue.encoders), split).snapshot
+    if "test" not in fair.table("outfits")["part"]:  # the live model has seen the baskets after the cut
+        return Decision("waiting")
     if live.task.is_judged_by_lists and (cut := usual_cut(fair)):
         return _by_lists(live, fair, cut, fewest, train)
     try:

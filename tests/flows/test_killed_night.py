@@ -22,7 +22,7 @@ from tests.fashion_features.sources.exports import write
 from tests.flows.exports import importers, shops
 from tests.kills import kill, moments
 
-pytestmark = [pytest.mark.slow, pytest.mark.xfail(reason="a refitted blend is replaced with no new order")]
+pytestmark = pytest.mark.slow
 
 KILLS = int(os.environ.get("KILLS", 8))
 OUTPUTS = ("table.parquet", "shopify.csv")
