@@ -18,7 +18,7 @@ from fashion_models.backtest.results import Backtest, compare
 from fashion_models.evaluation.metrics import over_seeds
 from fashion_models.recommending.config import ListsConfig
 from fashion_models.recommending.ranker import Ranker
-from fashion_models.training import trainer
+from fashion_models.training.backtesting import for_lists
 from flows.config import load_config
 from storage import FeatureStore, Snapshot
 from storage.schemas import AUDIENCES
@@ -48,9 +48,7 @@ def main(config: Path, baskets: Annotated[list[int] | None, typer.Option()] = No
 
 def backtest(snapshot: Snapshot, cut: datetime, baskets: int | None, seed: int) -> Backtest:
     past = before(snapshot if baskets is None else small_shop(snapshot, cut, baskets, seed), cut)
-    blend = trainer.train(
-        "blend", past, seed=seed, parts=(), changes={"deepfmp": False}
-    )  # no list is personal
+    blend = for_lists("blend", past, ListsConfig(), seed, "auto")
     rankers = {
         f"blend, max_share {share}": Ranker(
             blend.model, blend.catalogue, blend.name, blend.split, ListsConfig(max_share=share)

@@ -25,7 +25,7 @@ class Memory(nn.Module):
         Those must not count that outfit itself, or the bonus would give the answer away.
         """
         left, right = identity[:, None], identity[None]
-        together = self.counts.together(left, right)
+        together = self.counts.among(identity)
         return self._bonus(left, right, together), self._bonus(left, right, together, without=1)
 
     def _bonus(self, left: Tensor, right: Tensor, together: Tensor, without: int = 0) -> Tensor:

@@ -43,6 +43,18 @@ class Counts(nn.Module):
         places = torch.searchsorted(self.pair_keys, keys).clamp(max=len(self.pair_keys) - 1)
         return self.of_pairs[places] * (self.pair_keys[places] == keys)
 
+    def among(self, identity: Tensor) -> Tensor:
+        """`together` for every two of some distinct items. It visits only the pairs that they are in."""
+        size, count = len(self.of_items), len(identity)
+        first, end = (torch.searchsorted(self.pair_keys, (identity + step) * size) for step in (0, 1))
+        lines = torch.repeat_interleave(end - first)
+        pairs = torch.arange(len(lines), device=lines.device) + (end - (end - first).cumsum(0))[lines]
+        places = identity.new_full((size,), count)  # a spare column takes the partners that are not here
+        places[identity] = torch.arange(count, device=identity.device)
+        upper = self.of_pairs.new_zeros(count, count + 1)
+        upper[lines, places[self.pair_keys[pairs] % size]] = self.of_pairs[pairs]
+        return upper[:, :-1] + upper[:, :-1].T
+
     def affinity(
         self, left: Tensor, right: Tensor, together: Tensor, damping: float, without: int = 0
     ) -> Tensor:

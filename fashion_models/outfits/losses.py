@@ -17,17 +17,19 @@ def listwise_loss(
     """
     lines, places = (outfits >= 0).nonzero(as_tuple=True)
     answers = outfits[lines, places]
-    members = pairs.new_zeros(len(outfits), len(pairs))
-    members[lines, answers] = 1
-    blanks, rest = torch.arange(len(answers), device=pairs.device), members.sum(1, keepdim=True)[lines] - 1
-    sums = (members @ pairs).index_select(0, lines) - pairs.index_select(0, answers)
+    is_member = torch.zeros(len(outfits), len(pairs), dtype=torch.bool, device=pairs.device)
+    is_member[lines, answers] = True
+    blanks, mates = torch.arange(len(answers), device=pairs.device), outfits[lines]
+    is_rest = (mates >= 0) & (mates != answers[:, None])
+    rows = pairs.index_select(0, answers)
+    sums = pairs.new_zeros(is_member.shape).index_add_(0, lines, rows).index_select(0, lines) - rows
     if own_pairs is not None:
-        sums[blanks, answers] = (members @ own_pairs)[lines, answers] - own_pairs[answers, answers]
+        sums[blanks, answers] = (own_pairs[answers[:, None], mates] * is_rest).sum(1)
     # A candidate counts as often as the batch holds it, so the scores learn fit and not popularity.
-    logits = sums / rest + members.sum(0).log()
-    out_of_play = (category[answers, None] != category) | members.bool()[lines]
+    logits = sums / is_rest.sum(1, keepdim=True) + answers.bincount(minlength=len(pairs)).log()
+    out_of_play = (category[answers, None] != category) | is_member[lines]
     out_of_play[blanks, answers] = False
-    return cross_entropy(logits.masked_fill(out_of_play, -torch.inf), answers)
+    return cross_entropy(logits.masked_fill_(out_of_play, -torch.inf), answers)
 
 
 def partner_loss(pairs: Tensor, outfits: Tensor, category: Tensor) -> Tensor:

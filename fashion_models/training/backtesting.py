@@ -26,10 +26,13 @@ def backtest_anew(
         )
     refuse_seen_orders(Catalogue.by_name(snapshot), later.outfits)  # now, not after the training
     past = before(snapshot, cut)
-    models = {
-        name: trainer.train(name, past, seed=seed, device=device, parts=(), lists=lists) for name in names
-    }
-    return compare(models, past, later, cut)
+    return compare({name: for_lists(name, past, lists, seed, device) for name in names}, past, later, cut)
+
+
+def for_lists(name: str, past: Snapshot, lists: ListsConfig, seed: int, device: str) -> TrainedModel:
+    """No list of a backtest is personal, so the blend gives the same ones without its DeepFMP."""
+    changes = {"deepfmp": False} if name == "blend" else {}
+    return trainer.train(name, past, seed=seed, changes=changes, device=device, parts=(), lists=lists)
 
 
 def judged(trained: TrainedModel) -> TrainedModel:

@@ -116,6 +116,8 @@ def test_the_memory_counts_other_training_outfits_and_vanishes_for_a_new_item(sh
     assert torch.equal(usual[1:, 1:] > 0, counts > 0)
     assert torch.equal(own[1:, 1:] > 0, counts > 1)
     assert not usual[0].any()
+    some = torch.randperm(len(ids), generator=torch.Generator().manual_seed(0))[:25]
+    assert torch.equal(model.memory.counts.among(some + 1), counts[some][:, some].float())
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ import pytest
 
 from fashion_models import load
 from fashion_models.baselines.cosine import Cosine
+from fashion_models.recommending.lists import AllLists
 from fashion_models.training.folder import read_card
+from fashion_models.training.trainer import train
 from storage import UserError
 from tests.awkward_shop import BOTTOM, CUSTOMER, TOP, fashion
 
@@ -111,6 +113,15 @@ def test_the_backtest_prints_its_fixed_names_and_refuses_a_useless_cut(here):
     for cut, message in {"2025-06-01": "Name an earlier --cut", "last week": "must be a date"}.items():
         with pytest.raises(UserError, match=message):
             fashion("backtest", "--cut", cut)
+
+
+def test_deepfmp_changes_no_list_so_a_backtest_may_leave_it_out(shop):
+    snapshot, settings = shop.snapshot(), {"epochs": 1, "cmfn": False}
+    whole, quick = (
+        train("blend", snapshot, changes=settings | {"deepfmp": on}, parts=()) for on in (True, False)
+    )
+    assert "taste" in whole.model.members
+    assert pl.concat(AllLists(whole, 10)).equals(pl.concat(AllLists(quick, 10)))
 
 
 def test_without_dates_the_backtest_says_so_and_gives_the_held_out_figures(here, caplog):
