@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-import h5py
 import numpy as np
 import polars as pl
 
@@ -25,7 +24,7 @@ def write_shard_from(
 
     def write(path: Path) -> None:
         # Through a Python file, a full disk is a plain OSError.
-        with path.open("w+b") as target, h5py.File(target, "w") as file:
+        with path.open("w+b") as target, _open(target, "w") as file:
             file.create_dataset("keys", data=np.array(keys, dtype=f"S{KEY_LENGTH}"))
             vectors, start = file.create_dataset("vectors", (len(keys), width), "<f4"), 0
             for piece in pieces:
@@ -36,13 +35,13 @@ def write_shard_from(
 
 
 def read_keys(path: Path | BinaryIO) -> pl.Series:
-    with h5py.File(path, "r", locking=False) as file:
+    with _open(path, "r", locking=False) as file:
         return pl.Series("key", file["keys"][:]).cast(pl.String)
 
 
 def map_vectors(path: Path | BinaryIO) -> np.ndarray:
     """Map the vectors into memory: random rows come ten times as fast as through h5py."""
-    with h5py.File(path, "r", locking=False) as file:
+    with _open(path, "r", locking=False) as file:
         vectors = file["vectors"]
         return np.asarray(np.memmap(path, vectors.dtype, "r", vectors.id.get_offset(), vectors.shape))
 
@@ -78,3 +77,9 @@ class VectorReader:
             here = shards == shard
             vectors[here] = self._maps[shard][rows[here]]
         return vectors
+
+
+def _open(file: Path | BinaryIO, mode: str, **options: Any) -> Any:
+    import h5py  # only now, since most commands read no vector
+
+    return h5py.File(file, mode, **options)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from httpx2 import Response
 
 from fashion_features.photos.addresses import Refused
-from fashion_features.photos.decoding import MAX_BYTES
+from fashion_features.photos.found import MAX_BYTES
 
 LONGEST_DOWNLOAD = 120  # seconds
 GZIP_OR_ZLIB, BARE_DEFLATE = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from fashion_features.photos.found import MAX_BYTES
 from fashion_features.photos.resizing import squeeze
 from storage.errors import UserError
 
-MAX_BYTES = 100_000_000
 MAX_PIXELS = 120_000_000  # above a 108-megapixel phone's
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
 UNREACHABLE = "the file can't be read"

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+MAX_BYTES = 100_000_000  # of a photo
+
 
 class Found(NamedTuple):
     image: str

@@ -10,8 +10,7 @@ from pathlib import Path
 import polars as pl
 from tqdm import tqdm
 
-from fashion_features.photos.decoding import MAX_BYTES
-from fashion_features.photos.found import Found, as_table
+from fashion_features.photos.found import MAX_BYTES, Found, as_table
 from fashion_features.sources.config import SourceConfig
 from storage.errors import UserError
 from storage.files import file_key, file_stamp

@@ -25,6 +25,7 @@ _TRANSLATED = (  # the root of Shopify's and Google's standard categories, and t
 )
 _AFTER_NOUN = r"(?i)\s(?:in|with|for|w/)\s.*"  # "Dress with belt" is a dress
 _LETTERS = {"f": "women", "w": "women", "m": "men", "u": "any", "any": "any"}
+_TABLES = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
 
 
 def find_slots(
@@ -143,7 +144,6 @@ def _first_found(
 
 def _meanings(values: pl.Series, table: str) -> pl.Series:
     """For each value, what its words of that table mean, in their order. The longest phrase wins."""
-    words = {**dict.fromkeys(_words("ignored")), **_words(table)}
     spaced = (
         values.str.normalize("NFKC")
         .str.to_lowercase()
@@ -151,16 +151,22 @@ def _meanings(values: pl.Series, table: str) -> pl.Series:
         .str.replace_all(r"[-_\s]+", " ")
         .str.replace_all(r"[a-zà-ÿ]+", "<${0}>")
     )
-    marked = {re.sub(r"[a-zà-ÿ]+", r"<\g<0>>", word): meaning for word, meaning in words.items()}
-    longest_first = sorted(marked, key=len, reverse=True)
-    found = spaced.str.extract_many(longest_first, leftmost=True)
+    marked = _marked(table)
+    found = spaced.str.extract_many(list(marked), leftmost=True)
     return found.list.eval(pl.element().replace_strict(marked, return_dtype=pl.String).drop_nulls())
 
 
 @cache
+def _marked(table: str) -> dict[str, str | None]:
+    """Longest first, and with each word's ends marked."""
+    words = {**dict.fromkeys(_words("ignored")), **_words(table)}
+    marked = {re.sub(r"[a-zà-ÿ]+", r"<\g<0>>", word): meaning for word, meaning in words.items()}
+    return {word: marked[word] for word in sorted(marked, key=len, reverse=True)}
+
+
+@cache
 def _words(table: str) -> dict[str, str]:
-    tables = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
-    listed = {word.strip(): meaning for meaning, words in tables[table].items() for word in words.split(",")}
+    listed = {word.strip(): meaning for meaning, words in _TABLES[table].items() for word in words.split(",")}
     plurals = {
         word + ("es" if word.endswith(("s", "ch", "sh")) else "s"): meaning
         for word, meaning in listed.items()

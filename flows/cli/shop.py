@@ -7,10 +7,6 @@ from typing import Annotated
 
 import typer
 
-from fashion_features.refresh.orders.merging import OrderHistory
-from fashion_features.sources import Known, read_source
-from fashion_features.sources.placed import IS_OPEN
-from fashion_features.sources.users import Customers, make_key
 from flows import summaries
 from flows.cli.options import ConfigFile
 from flows.config import DEFAULT_CONFIG, Config, load_config
@@ -29,8 +25,12 @@ def init(
     path: Annotated[Path, typer.Argument(help="An export, or the folder that holds the exports.")],
 ) -> None:
     """Recognise the files, and write fashion.toml in the working folder."""
+    from fashion_features.refresh.orders.merging import OrderHistory
     from fashion_features.sources.guessing import guess_source
     from fashion_features.sources.guessing.config_file import BEST_ENCODER, config_text, describe_guess
+    from fashion_features.sources.placed import IS_OPEN
+    from fashion_features.sources.source import read_source
+    from fashion_features.sources.users import make_key
 
     if DEFAULT_CONFIG.exists():
         raise UserError(f"{DEFAULT_CONFIG} exists already, and is left as it is. Edit it, or move it away.")
@@ -73,13 +73,17 @@ def check(
     items: Annotated[bool, typer.Option("--items", help="Print the items as CSV.")] = False,
 ) -> None:
     """Show what is understood of an export. Nothing is downloaded or written."""
-    from fashion_features.sources.guessing import guess_source
-    from fashion_features.sources.guessing.config_file import describe_guess
+    from fashion_features.sources.data import Known
+    from fashion_features.sources.source import read_source
+    from fashion_features.sources.users import Customers
     from fashion_features.text.cleaning import clean_texts
     from flows.cli.checking import describe_export
 
     known, state = from_rows("items"), {}
     if file and file.suffix != ".toml":
+        from fashion_features.sources.guessing import guess_source
+        from fashion_features.sources.guessing.config_file import describe_guess
+
         guess = guess_source(file)
         if doubts := guess.doubts():
             raise UserError(" ".join([*doubts, "`fashion init` writes the config in which to do so."]))

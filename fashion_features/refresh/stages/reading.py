@@ -11,11 +11,12 @@ from fashion_features.refresh import guards
 from fashion_features.refresh.stages.orders import known_orders, take_orders
 from fashion_features.refresh.staleness import overlooked_exports, refuse_stale, stopped_exports
 from fashion_features.refresh.state import Refresh
-from fashion_features.sources import Known, SourceData, read_orders_alone, read_source
 from fashion_features.sources.config import SourceConfig
+from fashion_features.sources.data import Known, SourceData
 from fashion_features.sources.files import SourceFile
 from fashion_features.sources.id_changes import renamed
 from fashion_features.sources.placed import with_kept_slots
+from fashion_features.sources.source import read_orders_alone, read_source
 from storage import UserError
 from storage.schemas import from_rows
 from storage.writer import now

@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from fashion_features.sources import read_source
 from fashion_features.sources.config import SourceConfig
 from fashion_features.sources.formats import PLAIN, dataset_format
 from fashion_features.sources.guessing.beside import inventory, order_headers
@@ -17,6 +16,7 @@ from fashion_features.sources.guessing.catalogue import choose_products, held, p
 from fashion_features.sources.guessing.columns import Columns, Either
 from fashion_features.sources.guessing.lines import UNFINISHED, LeftOut, line_columns
 from fashion_features.sources.guessing.sample import Sample, take_sample
+from fashion_features.sources.source import read_source
 from fashion_features.sources.tabular.loading import ARCHIVES, SUFFIXES
 from storage.errors import UserError
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 SEARCHED_ROWS = 30
@@ -11,6 +12,7 @@ Source = TypeVar("Source")
 Rows = Sequence[Sequence[str | None]]
 
 
+@lru_cache(4096)  # each layout asks about the same header
 def plain(name: str) -> str:
     """A name without its case, spaces and punctuation. Of a Shopify metafield, only the key counts."""
     name = re.sub(r"^.*(?=\(product\.metafields\.)", "", name)

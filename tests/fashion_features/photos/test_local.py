@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from fashion_features.photos import local
-from fashion_features.photos.decoding import MAX_BYTES
+from fashion_features.photos.found import MAX_BYTES
 from fashion_features.photos.survey import survey_photos
 from storage import UserError
 from storage.files import content_key

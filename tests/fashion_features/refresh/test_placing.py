@@ -3,9 +3,10 @@
 import pytest
 from typer.testing import CliRunner
 
-from fashion_features.sources import Known, read_source
 from fashion_features.sources.config import SourceConfig
+from fashion_features.sources.data import Known
 from fashion_features.sources.placed import SLOT_MODEL
+from fashion_features.sources.source import read_source
 from flows.api import extract
 from flows.cli import app
 from flows.config import load_config

@@ -5,9 +5,9 @@ import io
 
 from fashion_features.refresh.orders.lines import order_lines
 from fashion_features.refresh.orders.merging import OrderHistory
-from fashion_features.sources import read_source
 from fashion_features.sources.config import SourceConfig
 from fashion_features.sources.guessing import guess_source
+from fashion_features.sources.source import read_source
 
 
 def as_text(rows, separator=",", newline="\n"):

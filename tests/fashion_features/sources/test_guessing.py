@@ -2,9 +2,9 @@
 
 import pytest
 
-from fashion_features.sources import read_source
 from fashion_features.sources.config import SourceConfig
 from fashion_features.sources.guessing import guess_source
+from fashion_features.sources.source import read_source
 from storage import UserError
 from tests.fashion_features.sources.exports import by_id, lines_of, write
 

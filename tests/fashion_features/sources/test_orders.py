@@ -3,7 +3,8 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from fashion_features.sources import Known, read_source
+from fashion_features.sources.data import Known
+from fashion_features.sources.source import read_source
 from fashion_features.sources.users import Customers, stored_user_ids
 from storage import UserError
 from tests.fashion_features.sources.exports import causes, config, lines_of, read, write
