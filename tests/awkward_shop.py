@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from fashion_models import load
 from fashion_models.training import trainer
-from flows.cli import app
+from flows.cli.commands import app
 from tests.shops import Shop, drawn_shop
 
 MARKUP = '<script>alert(1)</script><img src=x onerror="alert(2)">[red]{{7*7}}'

@@ -1,68 +1,14 @@
 """The `fashion` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import wraps
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO
-
-import typer
-
-from fashion_features.embedding.plugins import search_for_modules
-from flows.cli import demo, finetune, models, papers, recommend, serving, shop, store
-from storage import UserError
-from storage.files import WriteError
-from storage.paths import local_path
-
-COMMANDS: list[Callable[..., None]] = [
-    shop.init,
-    shop.check,
-    store.extract,
-    store.status,
-    store.rollback,
-    shop.forget,
-    store.flow,
-    store.schedule,
-    models.train,
-    finetune.finetune,
-    models.backtest,
-    models.evaluate,
-    models.score,
-    recommend.recommend,
-    recommend.explain,
-    serving.export,
-    serving.retrain,
-    serving.restore_model,
-    serving.report,
-    papers.tune,
-    papers.bench_polyvore,
-    papers.bench_iqon,
-    demo.draw,
-]
-
-
-def _with_local_paths(command: Callable[..., None]) -> Callable[..., None]:
-    @wraps(command)
-    def run(**options: Any) -> None:
-        paths = {name: local_path(value) for name, value in options.items() if isinstance(value, Path)}
-        command(**options | paths)
-
-    return run
-
-
-app = typer.Typer(
-    help="Learn which clothes go together.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in COMMANDS:
-    app.command()(_with_local_paths(command))
 
 
 class _Output:
@@ -80,6 +26,8 @@ class _Output:
             self._stream.write(text)
             self._stream.flush()
         except OSError as error:
+            from storage.files import WriteError
+
             if not isinstance(error, BrokenPipeError):  # a reader such as `head` has had enough
                 self.fault = WriteError(error.errno, error.strerror, "standard output")
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())  # or the exit would flush again
@@ -87,6 +35,15 @@ class _Output:
 
 
 def main() -> None:
+    # Searching the modules for garbage, on import and at the exit, would take a quarter of a short command.
+    gc.disable()
+    from fashion_features.embedding.plugins import search_for_modules
+    from flows.cli.commands import app
+    from storage.errors import UserError
+
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
     # Threads that spin while they wait make training many times slower beside a refresh.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     logging.basicConfig(format="%(message)s")

@@ -13,7 +13,7 @@ from fashion_finetuning import tuning
 from fashion_finetuning.encoder import Tunable
 from fashion_models.training.trainer import train
 from flows.api import finetune
-from flows.cli import app
+from flows.cli.commands import app
 from flows.cli.finetune import describe
 from storage import UserError
 from storage.seen import Seen

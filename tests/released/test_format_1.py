@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 
 from fashion_models import load
 from fashion_models.training.folder import read_card
-from flows.cli import app
+from flows.cli.commands import app
 from flows.report.pictures import Gallery
 from storage import FeatureStore
 from storage.files import content_key

@@ -35,7 +35,7 @@ def test_only_what_changed_is_encoded(shop):
 def test_a_night_without_a_change_loads_nothing_and_reads_no_photo(live):
     script = """
 import json, sys
-from flows.cli import app
+from flows.cli.commands import app
 opened = []
 sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
 app(["extract", "--json"], standalone_mode=False)

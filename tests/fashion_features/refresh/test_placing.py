@@ -8,7 +8,7 @@ from fashion_features.sources.data import Known
 from fashion_features.sources.placed import SLOT_MODEL
 from fashion_features.sources.source import read_source
 from flows.api import extract
-from flows.cli import app
+from flows.cli.commands import app
 from flows.config import load_config
 from storage import FeatureStore, UserError
 

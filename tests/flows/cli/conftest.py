@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli import app
+from flows.cli.commands import app
 
 
 @pytest.fixture

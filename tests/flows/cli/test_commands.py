@@ -140,7 +140,8 @@ def test_the_package_and_a_quiet_night_need_no_torch(own_shop):
     own_shop.extract()
     own_shop.extract()
     code = (
-        "import sys; from flows.cli import app; app(standalone_mode=False); assert 'torch' not in sys.modules"
+        "import sys; from flows.cli.commands import app; app(standalone_mode=False); "
+        "assert 'torch' not in sys.modules"
     )
     night = subprocess.run(
         [sys.executable, "-c", code, "extract", "--config", own_shop.config], capture_output=True, text=True

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from fashion_models.training.trained import TrainedModel
-from flows.cli import app
+from flows.cli.commands import app
 from tests.shops import as_lines
 
 pytestmark = pytest.mark.slow
