@@ -77,7 +77,7 @@ def _against_bare_model(bench: Bench) -> str:
     count, rounds = (4 * BATCH, 3) if bench.has_gpu else (1, 1)
     setup = Setup(bench.folder("speed"), None, None, count, rounds)
     row = against_bare_model(setup, bench.as_gpu, _resnet(bench))
-    share = median(np.divide(row.ours, row.theirs))
+    share = median(row.ratios)
     found = f"{median(row.ours):,.0f} a second, {share:.0%} of the bare model's {median(row.theirs):,.0f}"
     bench.require_gpu(found)
     return require(share >= LEAST, f"{found} (at least {LEAST:.0%}, goal {GOAL:.0%}), {row.note}")

@@ -1,51 +1,65 @@
-"""Run the sections, and print each one's table as Markdown."""
+"""Run the sections, and print their rows as one Markdown table."""
 
 import logging
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
-from benchmarks.speed import gpu, photos, texts, trainers
-from benchmarks.speed.measure import Setup, log
+from benchmarks.speed import commands, gpu, nights, photos, release, texts, trainers
+from benchmarks.speed.measure import Row, Setup, log
 from fashion_features.devices import count_cores
 from storage.errors import UserError, unknown
 
-# Each returns its Markdown.
-SECTIONS: dict[str, Callable[[Setup], str]] = {
-    "photos": photos.photos,
+Section = Callable[[Setup], list[Row]]
+
+USUAL: dict[str, Section] = {
+    **{name: partial(photos.photos, name) for name in ("resnet50", "siglip2", "dinov2-base")},
+    "nights": nights.nights,
+    "commands": commands.commands,
+    "training": release.training,
+    "gpu": gpu.gpu,
+}
+SECTIONS = USUAL | {
     "int8": photos.int8,
     "large": photos.large,
     "texts": texts.texts,
-    "gpu": gpu.gpu,
-    "trainers": trainers.trainers,
+    "epochs": trainers.epochs,
 }
+HEAD = ["Work", "Peer", "Ours", "The peer's", "Ratio (range)", "Target", "Note"]
 
 
 def main(
     folder: Annotated[Path | None, typer.Argument(help="Photos to use in place of drawn ones.")] = None,
     lines: Annotated[Path | None, typer.Option("--texts", help="A file of texts, one a line.")] = None,
+    shop: Annotated[Path | None, typer.Option(help="The config of a shop to train on.")] = None,
     only: Annotated[list[str] | None, typer.Option(help=f"One of: {', '.join(SECTIONS)}.")] = None,
     count: Annotated[int, typer.Option(min=2, help="Photos or texts in an extraction.")] = 1024,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
+    verbose: Annotated[bool, typer.Option(help="Show each round.")] = False,
 ) -> None:
     logging.basicConfig(format="%(message)s")
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if verbose else logging.WARNING)
     try:
         for name in set(only or ()) - SECTIONS.keys():
             raise UserError(unknown("section", name, SECTIONS))
-        print(
-            f"{count_cores()} cores. Medians of {rounds} rounds; a ratio above 1 means that ours is faster."
-        )
-        for name in only or SECTIONS:
+        print(f"{count_cores()} cores. Medians of {rounds} rounds, or more. A ratio is ours to the peer's.\n")
+        _print(HEAD)
+        _print(["---"] * len(HEAD))
+        for name in only or USUAL:
             with TemporaryDirectory() as scratch:
-                found = SECTIONS[name](Setup(Path(scratch), folder, lines, count, rounds))
-            print(f"\n## {name}\n\n{found}", flush=True)
+                for row in SECTIONS[name](Setup(Path(scratch), folder, lines, count, rounds, shop)):
+                    _print(row.cells())
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
+
+
+def _print(cells: list[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import torch
 
 from benchmarks.speed.inputs import catalogue_photos, copies
-from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
+from benchmarks.speed.measure import Row, Setup, in_turn, likeness, log
 from benchmarks.speed.stage import Encoder, Stage
 from fashion_features.devices import choose_device, describe_device
 from fashion_features.embedding.batching.gpu_photos import BATCH
@@ -15,9 +15,11 @@ LEAST, GOAL = 0.6, 0.85  # shares of the bare model's rate
 COPIES = 32  # of each photo, so that the card has seconds of work
 
 
-def gpu(setup: Setup) -> str:
-    device = choose_device("auto")
-    return "No GPU here." if device == "cpu" else table([against_bare_model(setup, device, "resnet50")])
+def gpu(setup: Setup) -> list[Row]:
+    if (device := choose_device("auto")) == "cpu":
+        log.warning("There is no GPU here, so its row is left out.")
+        return []
+    return [against_bare_model(setup, device, "resnet50")]
 
 
 def against_bare_model(setup: Setup, device: str, resnet: Encoder) -> Row:
@@ -39,5 +41,5 @@ def against_bare_model(setup: Setup, device: str, resnet: Encoder) -> Row:
     bare()
     rates, compared = in_turn({"bare": bare, "ours": ours}, setup.rounds), len(batch)
     note = likeness(ours.vectors(compared), ours.on_cpu(compared), ours.scales)
-    work, target = f"{len(inputs):,} photos on {describe_device(device)}", f"{LEAST}, goal {GOAL}"
-    return Row(work, "bare model, half precision", rates["ours"], rates["bare"], target, note)
+    work = f"{len(inputs):,} photos on {describe_device(device)}"
+    return Row(work, "bare model, half precision", rates["ours"], rates["bare"], LEAST, note)

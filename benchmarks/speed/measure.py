@@ -2,13 +2,16 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 
 import numpy as np
+
+from storage import UserError
 
 log = logging.getLogger("benchmarks")
 
@@ -22,29 +25,38 @@ class Setup:
     texts: Path | None
     count: int  # photos or texts in an extraction
     rounds: int
+    shop: Path | None = None  # the config of the user's shop, in place of a drawn one
 
 
 @dataclass(frozen=True)
 class Row:
+    """Of rates, whose ratio must reach `target`; or of seconds, whose ratio must stay within it."""
+
     work: str
     peer: str
     ours: Rates
     theirs: Rates
-    target: str = ""
+    target: float | None = None
     note: str = ""
+    in_seconds: bool = False
+
+    @property
+    def ratios(self) -> np.ndarray:
+        return np.divide(self.ours, self.theirs)
 
     def cells(self) -> list[str]:
-        ratios = np.divide(self.ours, self.theirs)
-        ratio = f"**{np.median(ratios):.2f}** ({ratios.min():.2f} to {ratios.max():.2f})"
-        rates = [f"{median(self.ours):,.1f}", f"{median(self.theirs):,.1f}"]
-        return [self.work, self.peer, *rates, ratio, self.target, self.note]
+        ratio, unit = np.median(self.ratios), "s" if self.in_seconds else "a second"
+        figures = [f"{_short(median(values))} {unit}" for values in (self.ours, self.theirs)]
+        ratios = f"**{_short(ratio)}** ({_short(self.ratios.min())} to {_short(self.ratios.max())})"
+        verdict = ""
+        if self.target:
+            holds = ratio <= self.target if self.in_seconds else ratio >= self.target
+            verdict = f"{'≤' if self.in_seconds else '≥'} {self.target:g}: {'holds' if holds else 'MISSED'}"
+        return [self.work, self.peer, *figures, ratios, verdict, self.note]
 
 
-def table(rows: list[Row]) -> str:
-    head = ["Work", "Peer", "Ours, a second", "Peer, a second", "Ratio (range)", "Target", "Vectors"]
-    return "\n".join(
-        f"| {' | '.join(cells)} |" for cells in [head, ["---"] * len(head), *map(Row.cells, rows)]
-    )
+def _short(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:#.3g}"
 
 
 def in_turn(rivals: Mapping[str, Callable[[], int]], rounds: int) -> dict[str, Rates]:
@@ -57,8 +69,21 @@ def in_turn(rivals: Mapping[str, Callable[[], int]], rounds: int) -> dict[str, R
             seconds = perf_counter() - started
             rates[name].append(count / seconds)
             cores = (_cpu_seconds() - worked) / seconds  # far fewer than there are: something else is running
-            log.info("round %d, %s: %.1f a second on %.2f cores", number + 1, name, count / seconds, cores)
+            log.info("round %d, %s: %d in %.2f s on %.2f cores", number + 1, name, count, seconds, cores)
     return rates
+
+
+def seconds_in_turn(rivals: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
+    once = {name: lambda work=work: (work(), 1)[1] for name, work in rivals.items()}
+    return {name: [1 / rate for rate in rates] for name, rates in in_turn(once, rounds).items()}
+
+
+def run(command: Sequence[str | Path], folder: Path, **environment: str) -> str:
+    """What it prints."""
+    done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        raise UserError(done.stderr)
+    return done.stdout
 
 
 def _cpu_seconds() -> float:

@@ -1,38 +1,58 @@
-"""ResNet-50 without this project: the loop that anyone would write, and the bare runtimes at their best."""
+"""Photo encoders without this project: the loop that anyone would write, and bare runtimes at their best."""
 
-import sys
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import onnx
 import timm
 import torch
+import transformers
 from PIL import Image
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torchvision import transforms
 
 from fashion_features.devices import count_cores
+from fashion_features.embedding.families import BUILT_IN
 from fashion_features.embedding.runtimes.cpu import open_session
+from fashion_features.embedding.runtimes.vino import has_bfloat16, openvino
 
 BATCH = 32
 RESNET_PRODUCTS = 4.09e9  # multiplications in ResNet-50's convolutions, for one photo
 
 
+Bare = Callable[[], np.ndarray]  # encodes the same decoded photos at each call
+
+
 class PlainLoop(torch.nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, name: str = "resnet50") -> None:
         super().__init__()
-        self.model = timm.create_model(
-            "resnet50.a1_in1k", pretrained=True, features_only=True, out_indices=(1, 2, 3, 4)
-        )
-        normalise = transforms.Normalize(timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD)
-        self.transform = transforms.Compose([transforms.Resize((224, 224)), transforms.ToTensor(), normalise])
+        (self.family, model), statistics = BUILT_IN[name], (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
+        self.label = f"plain {'timm' if self.family == 'resnet' else 'transformers'} loop"
+        if self.family == "resnet":
+            self.model = timm.create_model(
+                f"hf-hub:{model}", pretrained=True, features_only=True, out_indices=(1, 2, 3, 4)
+            )
+        elif self.family == "siglip":
+            self.model, statistics = transformers.SiglipVisionModel.from_pretrained(model), (0.5, 0.5)
+        else:
+            self.model = transformers.AutoModel.from_pretrained(model)
+        steps = [transforms.Resize((224, 224)), transforms.ToTensor(), transforms.Normalize(*statistics)]
+        self.transform = transforms.Compose(steps)
         self.eval()
 
     def forward(self, batch: torch.Tensor) -> torch.Tensor:
-        return torch.cat([stage.mean((2, 3)) for stage in self.model(batch)], dim=1)
+        if self.family == "resnet":
+            return torch.cat([stage.mean((2, 3)) for stage in self.model(batch)], 1)
+        if self.family == "siglip":
+            output = self.model(batch, output_hidden_states=True)
+            return torch.cat(
+                [*(output.hidden_states[n].mean(1) for n in (2, 6, 10)), output.pooler_output], 1
+            )
+        tokens = self.model(batch).last_hidden_state
+        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
 
     def decode(self, photos: list[Path]) -> torch.Tensor:
         return torch.stack([self.transform(Image.open(path).convert("RGB")) for path in photos])
@@ -43,18 +63,32 @@ class PlainLoop(torch.nn.Module):
         return torch.cat([self(self.decode(batch)) for batch in batches]).numpy()
 
 
-def bare_runtimes(plain: PlainLoop, photos: list[Path], scratch: Path) -> dict[str, Callable[[], int]]:
-    """On decoded tensors, in float32, a photo at a time on each core. OpenVINO where it is installed."""
+def bare_runtimes(plain: PlainLoop, photos: list[Path], scratch: Path) -> dict[str, Bare]:
+    """On decoded tensors, a photo at a time on each core."""
     tensors = plain.decode(photos).numpy()[:, None]
     graph = scratch / "bare.onnx"
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(plain, (torch.from_numpy(tensors[0]),), graph, input_names=["x"], dynamo=False)
-    runtimes = {"ONNX Runtime": _onnx_runtime(graph, tensors)}
-    if find_spec("openvino"):
-        runtimes["OpenVINO"] = _openvino(graph, tensors)
-    for run in runtimes.values():
-        run()
+    session = open_session(graph)
+    runtimes = {"ONNX Runtime": _on_each_core(lambda tensor: session.run(None, {"x": tensor}), tensors)}
+    for precision in ("f32", "bf16")[: 1 + has_bfloat16()]:
+        runtimes[f"OpenVINO in {precision}"] = bare_openvino(graph, tensors, precision)
     return runtimes
+
+
+def bare_openvino(graph: Path, inputs: np.ndarray, precision: str) -> Bare:
+    settings = {"NUM_STREAMS": count_cores(), "INFERENCE_PRECISION_HINT": precision}
+    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(graph, "CPU", settings), count_cores())
+    rows = {}
+    queue.set_callback(lambda request, row: rows.update({row: np.hstack(list(request.results.values()))}))
+
+    def run() -> np.ndarray:
+        for row, one in enumerate(inputs):
+            queue.start_async(one, row)
+        queue.wait_all()
+        return np.vstack([rows[row] for row in range(len(inputs))])
+
+    return run
 
 
 def eight_bit_limit() -> Callable[[], int]:
@@ -78,23 +112,6 @@ def eight_bit_limit() -> Callable[[], int]:
     return run
 
 
-def _onnx_runtime(graph: Path, tensors: np.ndarray) -> Callable[[], int]:
-    session, threads = open_session(graph), ThreadPoolExecutor(count_cores())
-    return lambda: len(list(threads.map(lambda tensor: session.run(None, {"x": tensor}), tensors)))
-
-
-def _openvino(graph: Path, tensors: np.ndarray) -> Callable[[], int]:
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # without it, nothing is sent
-    import openvino
-
-    # Left to itself it may pick bfloat16, which moves the last stage's vector too far.
-    settings = {"NUM_STREAMS": count_cores(), "INFERENCE_PRECISION_HINT": "f32"}
-    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(graph, "CPU", settings), count_cores())
-
-    def run() -> int:
-        for tensor in tensors:
-            queue.start_async(tensor)
-        queue.wait_all()
-        return len(tensors)
-
-    return run
+def _on_each_core(encode: Callable[[np.ndarray], list[np.ndarray]], inputs: np.ndarray) -> Bare:
+    threads = ThreadPoolExecutor(count_cores())
+    return lambda: np.vstack([outputs[0] for outputs in threads.map(encode, inputs)])

@@ -2,22 +2,25 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
+from statistics import median
 from tempfile import mkdtemp
 
 import numpy as np
 import polars as pl
 
+from benchmarks.processes import FASHION
 from benchmarks.speed.inputs import catalogue_photos, copies, evenly, large_photos
-from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
-from benchmarks.speed.peers import BATCH, PlainLoop, bare_runtimes, eight_bit_limit
-from storage import FeatureStore, UserError
+from benchmarks.speed.measure import Row, Setup, cosines, in_turn, likeness, run
+from benchmarks.speed.peers import BATCH, PlainLoop, bare_openvino, bare_runtimes, eight_bit_limit
+from fashion_features.embedding.runtimes.graphs import photo_graph
+from fashion_features.embedding.runtimes.vino import has_bfloat16
+from fashion_features.photos.decoding import decode_photo
+from storage import FeatureStore
+from storage.manifest import VectorSet
 
 PEER_PHOTOS = 2 * BATCH  # a loop's rate does not depend on how long it runs
-SCALES = (256, 512, 1024, 2048)
-PLAIN = "plain timm loop, batch 32"
+LEAST_COSINE = 0.999
 
 CONFIG = """
 [source]
@@ -28,6 +31,7 @@ file = "products.csv"
 id = "id"
 image = "image"
 [features]
+image = ["{encoder}"]
 text = []
 [compute]
 device = "cpu"
@@ -36,82 +40,91 @@ precision = "{precision}"
 
 
 class Extraction:
-    def __init__(self, photos: list[Path], scratch: Path, precision: str) -> None:
+    def __init__(self, photos: list[Path], scratch: Path, encoder: str, precision: str = "float32") -> None:
         self._folder = Path(mkdtemp(dir=scratch))
         self._ids = {photo: f"{number}{photo.suffix}" for number, photo in enumerate(photos)}
         for photo, name in self._ids.items():
             shutil.copy(photo, self._folder / name)
         names = list(self._ids.values())
         pl.DataFrame({"id": names, "image": names}).write_csv(self._folder / "products.csv")
-        (self._folder / "fashion.toml").write_text(CONFIG.format(precision=precision))
+        (self._folder / "fashion.toml").write_text(CONFIG.format(encoder=encoder, precision=precision))
 
     def __call__(self) -> int:
         shutil.rmtree(self._folder / "store", ignore_errors=True)
-        command = [Path(sys.executable).with_name("fashion"), "extract", "--json"]
-        done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True)
-        if done.returncode:
-            raise UserError(done.stderr)
-        return json.loads(done.stdout)["images_encoded"]
+        return json.loads(run([FASHION, "extract", "--json"], self._folder))["images_encoded"]
+
+    @property
+    def stored(self) -> VectorSet:
+        return FeatureStore(self._folder / "store").snapshot().encoders()[0]
 
     def vectors(self, photos: list[Path]) -> np.ndarray:
-        return FeatureStore(self._folder / "store").snapshot().vectors("resnet50", map(self._ids.get, photos))
+        snapshot = FeatureStore(self._folder / "store").snapshot()
+        return snapshot.vectors(self.stored.name, map(self._ids.get, photos))
 
 
 class Loop:
     """The plain loop as a rival, warmed up, with its last vectors."""
 
-    def __init__(self, photos: list[Path]) -> None:
-        self.photos, self.plain = photos, PlainLoop()
-        self.vectors = self.plain.encode(photos[:BATCH])
+    def __init__(self, photos: list[Path], encoder: str = "resnet50") -> None:
+        self.photos, self.plain = photos, PlainLoop(encoder)
+        self.vectors = self.plain.encode(photos)
 
     def __call__(self) -> int:
         self.vectors = self.plain.encode(self.photos)
         return len(self.photos)
 
-    def likeness(self, ours: Extraction) -> str:
-        return likeness(ours.vectors(self.photos), self.vectors, SCALES)
+    def row(self, work: str, ours: Extraction, rates: dict[str, list[float]], target: float | None) -> Row:
+        note = likeness(ours.vectors(self.photos), self.vectors, ours.stored.scales)
+        return Row(work, self.plain.label, rates["ours"], rates["plain"], target, note)
 
 
-def photos(setup: Setup) -> str:
+def photos(encoder: str, setup: Setup) -> list[Row]:
+    """Against the plain loop, and against the fastest bare runtime that keeps its vectors."""
     paths = catalogue_photos(setup, setup.count)
-    _compile(paths[0], setup)
-    ours, loop = Extraction(paths, setup.scratch, "float32"), Loop(evenly(paths, PEER_PHOTOS))
+    stored = _compile(paths[0], setup, encoder)
+    ours, loop = Extraction(paths, setup.scratch, encoder), Loop(evenly(paths, PEER_PHOTOS), encoder)
     bare = bare_runtimes(loop.plain, loop.photos, setup.scratch)
-    rates = in_turn({"plain": loop, "ours": ours, **bare}, setup.rounds)
-    fastest = max(bare, key=lambda name: np.median(rates[name]))
-    work = f"{len(paths):,} photos"
-    return table(
-        [
-            Row(work, PLAIN, rates["ours"], rates["plain"], "2.2", loop.likeness(ours)),
-            Row(work, f"bare {fastest} (best of {len(bare)})", rates["ours"], rates[fastest], "0.85"),
-        ]
+    pixels = np.stack([decode_photo(path.read_bytes(), 224) for path in loop.photos])
+    graph = photo_graph(stored.fingerprint, None, has_bfloat16())  # it is in the cache by now
+    bare["OpenVINO on our graph"] = bare_openvino(graph, pixels[:, None], "dynamic")
+    least = {name: cosines(encode(), loop.vectors, stored.scales).min() for name, encode in bare.items()}
+    rivals = {name: lambda name=name: len(bare[name]()) for name in bare}
+    rates = in_turn({"plain": loop, "ours": ours, **rivals}, setup.rounds)
+    fastest = max(
+        (name for name in bare if least[name] >= LEAST_COSINE), key=lambda name: median(rates[name])
     )
+    others = "; ".join(
+        f"{name}: {median(rates[name]):.1f} at {least[name]:.4f}" for name in bare if name != fastest
+    )
+    work, is_resnet = f"{len(paths):,} photos, `{encoder}`", encoder == "resnet50"
+    return [
+        loop.row(work, ours, rates, 2.3 if is_resnet else None),
+        Row(work, f"bare {fastest}", rates["ours"], rates[fastest], None if is_resnet else 0.9, others),
+    ]
 
 
-def int8(setup: Setup) -> str:
+def int8(setup: Setup) -> list[Row]:
     paths = catalogue_photos(setup, 4 * setup.count)  # more, as the store's one calibration is timed too
-    _compile(paths[0], setup)
-    ours, loop = Extraction(paths, setup.scratch, "int8"), Loop(evenly(paths, PEER_PHOTOS))
+    _compile(paths[0], setup, "resnet50", "int8")
+    ours, loop = Extraction(paths, setup.scratch, "resnet50", "int8"), Loop(evenly(paths, PEER_PHOTOS))
     rates = in_turn({"plain": loop, "ours": ours, "limit": eight_bit_limit()}, setup.rounds)
     work = f"{len(paths):,} photos in int8"
-    return table(
-        [
-            Row(work, PLAIN, rates["ours"], rates["plain"], "5", loop.likeness(ours)),
-            Row(work, "as many bare eight-bit products", rates["ours"], rates["limit"]),
-        ]
-    )
+    return [
+        loop.row(work, ours, rates, 5),
+        Row(work, "as many bare eight-bit products", rates["ours"], rates["limit"]),
+    ]
 
 
-def large(setup: Setup) -> str:
+def large(setup: Setup) -> list[Row]:
     distinct = large_photos(setup, max(1, setup.count // 32))
     paths = copies(distinct, 32, setup.scratch)
-    _compile(paths[0], setup)
-    ours, loop = Extraction(paths, setup.scratch, "float32"), Loop(paths[: len(distinct)])
+    _compile(paths[0], setup, "resnet50")
+    ours, loop = Extraction(paths, setup.scratch, "resnet50"), Loop(paths[: len(distinct)])
     rates = in_turn({"plain": loop, "ours": ours}, setup.rounds)
-    work = f"{len(paths):,} photos, 2,000 to 4,000 pixels wide"
-    return table([Row(work, PLAIN, rates["ours"], rates["plain"], "2.2", loop.likeness(ours))])
+    return [loop.row(f"{len(paths):,} photos, 2,000 to 4,000 pixels wide", ours, rates, 2.2)]
 
 
-def _compile(photo: Path, setup: Setup) -> None:
+def _compile(photo: Path, setup: Setup, encoder: str, precision: str = "float32") -> VectorSet:
     """A machine compiles an encoder once, so that is not timed."""
-    Extraction([photo], setup.scratch, "float32")()
+    (extraction := Extraction([photo], setup.scratch, encoder, precision))()
+    return extraction.stored

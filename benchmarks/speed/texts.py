@@ -1,13 +1,13 @@
 """Texts on the CPU: the text stage with MiniLM, against the library that the model was made for."""
 
 from benchmarks.speed.inputs import descriptions
-from benchmarks.speed.measure import Row, Setup, in_turn, likeness, table
+from benchmarks.speed.measure import Row, Setup, in_turn, likeness
 from benchmarks.speed.stage import Stage
 from fashion_features.embedding.families import BUILT_IN
 from storage.files import content_key
 
 
-def texts(setup: Setup) -> str:
+def texts(setup: Setup) -> list[Row]:
     from sentence_transformers import SentenceTransformer
 
     lines = descriptions(setup, setup.count)
@@ -17,4 +17,4 @@ def texts(setup: Setup) -> str:
     rates = in_turn({"peer": lambda: len(peer.encode(lines)), "ours": ours}, setup.rounds)
     note = likeness(ours.vectors(len(theirs)), theirs, ours.stored[0].scales)
     name = "sentence-transformers' `encode`"
-    return table([Row(f"{len(lines):,} texts", name, rates["ours"], rates["peer"], note=note)])
+    return [Row(f"{len(lines):,} texts", name, rates["ours"], rates["peer"], note=note)]

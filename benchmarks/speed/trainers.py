@@ -9,8 +9,8 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from benchmarks.speed.measure import Row, Setup, in_turn, table
-from fashion_features.devices import choose_device, describe_device
+from benchmarks.speed.measure import Row, Setup, in_turn
+from fashion_features.devices import choose_device
 from fashion_features.drawn.shop import draw_shop
 from fashion_models.catalogue import Catalogue
 from fashion_models.cmfn import scan
@@ -46,7 +46,7 @@ class Trainer:
         return len(self.task.training)
 
 
-def trainers(setup: Setup) -> str:
+def epochs(setup: Setup) -> list[Row]:
     from flows.api import extract
     from flows.config import load_config
 
@@ -57,13 +57,13 @@ def trainers(setup: Setup) -> str:
     rows.append(against_backbone(snapshot, setup.rounds))
     if not scan.kernel_fault():
         rows += [against_loop(snapshot, "default", preset, setup.rounds) for preset in ("default", "paper")]
-    return f"Outfits or pairs a second, on {describe_device(choose_device('auto'))}.\n\n{table(rows)}"
+    return rows
 
 
 def against_bare_steps(name: str, snapshot: Snapshot, split: str, rounds: int) -> Row:
     trainer = Trainer(name, snapshot, split)
     rates = in_turn({"bare": trainer.bare_steps, "ours": trainer.epoch}, 3 * rounds)
-    return Row(f"An epoch of {name}", "its steps on batches in memory", rates["ours"], rates["bare"], "0.87")
+    return Row(f"An epoch of {name}", "its steps on batches in memory", rates["ours"], rates["bare"], 0.87)
 
 
 def against_backbone(snapshot: Snapshot, rounds: int) -> Row:
@@ -84,9 +84,7 @@ def against_backbone(snapshot: Snapshot, rounds: int) -> Row:
         return len(batch.outfits)
 
     rates = in_turn({"peer": with_backbone, "ours": ours.epoch}, rounds)
-    return Row(
-        "An epoch of cmfn", "the same with ResNet-50 at every step", rates["ours"], rates["peer"], "100"
-    )
+    return Row("An epoch of cmfn", "the same with ResNet-50 at every step", rates["ours"], rates["peer"], 100)
 
 
 def against_loop(snapshot: Snapshot, split: str, preset: str, rounds: int) -> Row:

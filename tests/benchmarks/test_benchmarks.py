@@ -18,7 +18,12 @@ def test_rivals_take_turns_and_a_ratio_is_taken_within_each_round():
     turns = []
     in_turn({name: lambda name=name: turns.append(name) or 1 for name in "ab"}, rounds=3)
     assert "".join(turns) == "abbaab"
-    assert Row("", "", ours=[2, 30, 4], theirs=[1, 10, 8]).cells()[4] == "**2.00** (0.50 to 3.00)"
+    assert Row("", "", ours=[2, 30, 4], theirs=[1, 10, 8]).cells()[4] == "**2.00** (0.500 to 3.00)"
+
+
+@pytest.mark.parametrize(("in_seconds", "verdict"), [(False, "≥ 1.5: holds"), (True, "≤ 1.5: MISSED")])
+def test_a_rate_must_reach_its_target_and_a_time_must_stay_within_it(in_seconds, verdict):
+    assert Row("", "", [2], [1], 1.5, in_seconds=in_seconds).cells()[5] == verdict
 
 
 def test_likeness_is_that_of_the_worst_stage():

@@ -14,7 +14,7 @@ from storage.files import sync
 if TYPE_CHECKING:
     from fashion_features.embedding.networks import ImageNetwork, Network
 
-GRAPH_VERSION = 3  # raise it when the same fingerprint should compile to another graph
+GRAPH_VERSION = 4  # raise it when the same fingerprint should compile to another graph
 
 log = logging.getLogger(__name__)
 

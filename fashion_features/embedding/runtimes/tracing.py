@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import onnx
 import torch
 
 from fashion_features.embedding.networks import Network
@@ -41,6 +42,8 @@ def trace(network: Network, path: Path) -> None:
             opset_version=20,
             dynamo=False,  # the tracer takes seconds, and needs no further package
         )
+    # Weights in a file of their own are mapped, so a night with few texts does not read the whole vocabulary.
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights")
     found = torch.from_numpy(CpuRuntime(path)(*(tensor.numpy() for tensor in trial))).split(scales, dim=1)
     for ours, theirs in zip(found, expected, strict=True):
         if not ((ours - theirs).norm(dim=1) <= TOLERANCE * theirs.norm(dim=1)).all():
