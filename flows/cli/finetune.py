@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from flows.cli.models import Seed, Split
-from flows.cli.options import AsJson, ConfigFile, print_summary
+from flows.cli.options import AsJson, Changes, ConfigFile, Seed, Split, print_summary
 from flows.config import DEFAULT_CONFIG, load_config
 from flows.printing import as_table
 
@@ -21,9 +20,7 @@ def finetune(
         Literal["image", "text"] | None, typer.Option(help="Required if the encoder serves both.")
     ] = None,
     seed: Seed = 0,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
-    ] = None,
+    changes: Changes = None,
     as_json: AsJson = False,
 ) -> None:
     """Train an encoder's last layers on the outfits, and save it as a new encoder."""

@@ -8,11 +8,8 @@ from typing import Annotated
 import typer
 
 from fashion_models import load
-from flows.cli.options import AsJson, ConfigFile, ModelFolder, OtherStore
+from flows.cli.options import AsJson, Changes, ConfigFile, ModelFolder, OtherStore, Seed, Split
 from flows.config import DEFAULT_CONFIG, DEFAULT_MODEL, load_config
-
-Split = Annotated[str | None, typer.Option(help="Required where the source has several.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 
 
 def train(
@@ -24,9 +21,7 @@ def train(
     split: Split = None,
     preset: Annotated[str, typer.Option(help="`paper` follows the model's paper.")] = "default",
     seed: Seed = 0,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
-    ] = None,
+    changes: Changes = None,
     refit: Annotated[
         bool, typer.Option("--refit", help="After the test, train again on all the data.")
     ] = False,

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.models import Split
-from flows.cli.options import ConfigFile
+from flows.cli.options import ConfigFile, Split
 from flows.config import DEFAULT_CONFIG, load_config
 from flows.papers.options import USUAL_TRIALS, Options
 

@@ -1,6 +1,7 @@
 """The stage encodes what the store lacks, and nothing else."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -24,7 +25,10 @@ def photos(tmp_path):
 def test_only_new_inputs_and_new_encoders_run(store, photos, capsys):
     assert store.embed([COLOURS], photos[:7]).encoded == 7
     printed = capsys.readouterr()
-    assert "7/7 [" in printed.err and printed.out == ""
+    assert re.search(
+        r"7/7 \[[\d:]+<[\d:]+, +[\d.]+( photos/s|s/ photos)\]", printed.err
+    )  # time left, and rate
+    assert printed.out == ""
     assert store.embed([COLOURS], photos).encoded == 3
     before = store.stored
     assert store.embed([COLOURS], photos).encoded == 0
