@@ -2,8 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -15,20 +14,16 @@ from benchmarks.speed.measure import Row, Setup, log
 from fashion_features.devices import count_cores
 from storage.errors import UserError, unknown
 
-Section = Callable[[Setup], list[Row]]
-
-USUAL: dict[str, Section] = {
-    **{name: partial(photos.photos, name) for name in ("resnet50", "siglip2", "dinov2-base")},
+SECTIONS: dict[str, Callable[[Setup], Iterable[Row]]] = {
+    "photos": photos.photos,
     "nights": nights.nights,
     "commands": commands.commands,
-    "training": release.training,
+    "release": release.training,
     "gpu": gpu.gpu,
-}
-SECTIONS = USUAL | {
     "int8": photos.int8,
     "large": photos.large,
     "texts": texts.texts,
-    "epochs": trainers.epochs,
+    "trainers": trainers.trainers,
 }
 HEAD = ["Work", "Peer", "Ours", "The peer's", "Ratio (range)", "Target", "Note"]
 
@@ -50,7 +45,7 @@ def main(
         print(f"{count_cores()} cores. Medians of {rounds} rounds, or more. A ratio is ours to the peer's.\n")
         _print(HEAD)
         _print(["---"] * len(HEAD))
-        for name in only or USUAL:
+        for name in only or SECTIONS:
             with TemporaryDirectory() as scratch:
                 for row in SECTIONS[name](Setup(Path(scratch), folder, lines, count, rounds, shop)):
                     _print(row.cells())

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
@@ -78,9 +79,14 @@ class Loop:
         return Row(work, self.plain.label, rates["ours"], rates["plain"], target, note)
 
 
-def photos(encoder: str, setup: Setup) -> list[Row]:
-    """Against the plain loop, and against the fastest bare runtime that keeps its vectors."""
+def photos(setup: Setup) -> Iterator[Row]:
     paths = catalogue_photos(setup, setup.count)
+    for encoder in ("resnet50", "siglip2", "dinov2-base"):
+        yield from _against_peers(encoder, paths, setup)
+
+
+def _against_peers(encoder: str, paths: list[Path], setup: Setup) -> list[Row]:
+    """The plain loop, and the fastest bare runtime that keeps its vectors."""
     stored = _compile(paths[0], setup, encoder)
     ours, loop = Extraction(paths, setup.scratch, encoder), Loop(evenly(paths, PEER_PHOTOS), encoder)
     bare = bare_runtimes(loop.plain, loop.photos, setup.scratch)

@@ -46,7 +46,7 @@ class Trainer:
         return len(self.task.training)
 
 
-def epochs(setup: Setup) -> list[Row]:
+def trainers(setup: Setup) -> list[Row]:
     from flows.api import extract
     from flows.config import load_config
 
