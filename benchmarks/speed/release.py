@@ -7,6 +7,8 @@ from pathlib import Path
 from benchmarks.processes import FASHION
 from benchmarks.speed.measure import Row, Setup, run, seconds_in_turn
 from fashion_features.drawn.shop import draw_shop
+from flows.config import load_config
+from storage import UserError
 
 RELEASE = "2b7d2a5"
 ITS_PACKAGES = ["chardetng-py"]  # that only the release needs
@@ -14,6 +16,10 @@ ITS_PACKAGES = ["chardetng-py"]  # that only the release needs
 
 def training(setup: Setup) -> list[Row]:
     """Both read the store that the release extracts, so the config must be one that it understands."""
+    if setup.shop and ((store := load_config(setup.shop).store).is_absolute() or store.exists()):
+        raise UserError(
+            f"{setup.shop} must name a new `store` by a relative path, so that yours stays as it is"
+        )
     folder, code = setup.scratch, setup.scratch / "release"
     source = f"git+{Path(__file__).parents[2].as_uri()}@{RELEASE}"
     run(
