@@ -23,6 +23,9 @@ BATCH = 32
 RESNET_PRODUCTS = 4.09e9  # multiplications in ResNet-50's convolutions, for one photo
 
 
+transformers.logging.set_verbosity_error()  # SigLIP's unused text tower is no news
+transformers.logging.disable_progress_bar()
+
 Bare = Callable[[], np.ndarray]  # encodes the same decoded photos at each call
 
 

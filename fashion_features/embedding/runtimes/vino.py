@@ -3,6 +3,7 @@
 # ruff: noqa: E402
 import sys
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 
@@ -32,12 +33,18 @@ class VinoRuntime:
             "ENABLE_CPU_PINNING": False,  # or processes that share a host would crowd on its first cores
             "INFERENCE_PRECISION_HINT": "dynamic",  # each layer's own
         }
-        self._model = openvino.Core().compile_model(graph, "CPU", settings)
-        self.side = self._model.input().shape[1]
-        self.scales = tuple(output.shape[1] for output in self._model.outputs)
+        model = openvino.Core().compile_model(graph, "CPU", settings)
+        self.side = model.input().shape[1]
+        self.scales = tuple(output.shape[1] for output in model.outputs)
+        self._idle = SimpleQueue[openvino.InferRequest]()  # made now, since making one waits for a busy core
+        for _ in range(count_cores()):
+            self._idle.put(model.create_infer_request())
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
-        request = self._model.create_infer_request()
-        request.start_async(inputs)
-        request.wait()
-        return np.hstack([tensor.data for tensor in request.output_tensors])
+        request = self._idle.get()
+        try:
+            request.start_async(inputs)
+            request.wait()
+            return np.hstack([tensor.data for tensor in request.output_tensors])
+        finally:
+            self._idle.put(request)
