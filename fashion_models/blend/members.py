@@ -15,6 +15,7 @@ from storage import UserError
 
 TYPES: dict[str, type[Model]] = {"fit": CMFN, "borrowed_fit": CMFN, "taste": DeepFMP}  # by their signal
 FEWEST = 200  # outfits or customers' pairs to train on; from fewer, either model learns only noise
+MANY, ITS_PATIENCE = 5000, 4  # with so many outfits an epoch is long, and validation is steady
 
 Member = tuple[Model, int]  # with the number of epochs that validation chose
 
@@ -28,7 +29,10 @@ def trained(signal: str, blend: Task, seed: int, device: torch.device) -> Member
     """None if the shop has too little for that model."""
     kind = TYPES[signal]
     settings = kind.settings_type()
-    settings = settings.model_copy(update={"epochs": min(settings.epochs, blend.settings.epochs)})
+    limits = {"epochs": min(settings.epochs, blend.settings.epochs)}
+    if len(blend.catalogue.snapshot.table("outfits").filter(split=blend.split, part="train")) >= MANY:
+        limits["patience"] = min(settings.patience, ITS_PATIENCE)
+    settings = settings.model_copy(update=limits)
     task: Any = kind.task_type(blend.catalogue, blend.split, settings)
     try:
         if len(task.training) < FEWEST or not _suits(task):

@@ -17,7 +17,9 @@ from fashion_features.embedding.runtimes.vino import VinoRuntime, openvino, opse
 
 LEAST_COSINE = 0.9998  # on the trial pictures, which leaves real photos a margin above 0.999
 TRIAL_PICTURES = 6
-KEPT = (0.001, 0.2, 0.5, 1)  # shares of the layers that stay in float32: the first, whose errors grow most
+# Shares of the layers that stay in float32. They are the first, whose errors grow most: with fewer than a
+# tenth, a transformer passes the trial and still moves the vector of a rare photo.
+KEPT = (0.1, 0.2, 0.5, 1)
 
 
 @torch.no_grad()
