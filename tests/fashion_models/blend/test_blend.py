@@ -176,6 +176,12 @@ def test_undated_test_outfits_are_never_counted_until_a_refit(random_shop):
     assert trained.task.measure(refitted.scorer, trained.questions["test"])["auc"].value > 0.7
 
 
+def test_with_many_outfits_its_cmfn_has_less_patience(shop, blend, monkeypatch):
+    monkeypatch.setattr("fashion_models.blend.members.MANY", len(blend.task.training))
+    large = trainer.train("blend", shop.snapshot(), changes={"epochs": 1, "deepfmp": False}, parts=())
+    assert [own.model.members["fit"].settings.patience for own in (blend, large)] == [8, 4]
+
+
 def test_a_setting_without_effect_is_refused(shop):
     with pytest.raises(UserError, match="`learning_rate` has no effect"):
         trainer.train("blend", shop.snapshot(), changes={"learning_rate": 0.1})
