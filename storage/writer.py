@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from storage.errors import UserError
 from storage.files import content_key, is_whole, write_atomically, write_by_content
@@ -112,6 +111,8 @@ def _content(manifest: Manifest) -> dict[str, Any]:
 @contextmanager
 def writing(store: FeatureStore) -> Iterator[StoreWriter]:
     """Be the store's only writer. The system frees the lock when its process dies."""
+    from filelock import FileLock, Timeout
+
     store.root.mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(store.root / "LOCK", blocking=False).acquire()

@@ -12,7 +12,7 @@ from benchmarks.speed.inputs import catalogue_photos, descriptions
 from benchmarks.speed.measure import Row, Setup, run
 from fashion_features.drawn.shop import draw_shop
 
-ITEMS, ITEMS_OF_A_VARIETY = 10_000, 288
+ITEMS, NEW_ITEMS, ITEMS_OF_A_VARIETY = 10_000, 100, 288
 BASKETS, NEW_BASKETS = 20_000, 170  # of 120 days, and of one
 EXPORTS = """
 [[export]]
@@ -28,12 +28,12 @@ out = "pages.json"
 class Shop:
     """Each item has a photo and a description of its own. Each night brings 1% more items, and their day."""
 
-    def __init__(self, setup: Setup, size: int, encoder: str) -> None:
-        self.folder, self.size, self._last = setup.scratch, size, setup.rounds
-        count = size + setup.rounds * (size // 100)
-        variety, baskets = -(-count // ITEMS_OF_A_VARIETY), BASKETS * size // ITEMS
+    def __init__(self, setup: Setup) -> None:
+        self.folder, self._last = setup.scratch, setup.rounds
+        count = ITEMS + setup.rounds * NEW_ITEMS
+        variety = -(-count // ITEMS_OF_A_VARIETY)
         config = draw_shop(
-            self.folder, variety=variety, customers=baskets // 4, baskets=baskets, image=[encoder]
+            self.folder, variety=variety, customers=BASKETS // 4, baskets=BASKETS, image=["siglip2"]
         )
         config.write_text(config.read_text() + EXPORTS)
         drawn = replace(setup, scratch=self.folder / "photos", photos=None, texts=None)
@@ -49,17 +49,17 @@ class Shop:
 
     def export(self, night: int) -> None:
         """Write its files as they are on that night."""
-        items = self._items.head(self.size + night * (self.size // 100))
-        last = pl.col("order").max() - (self._last - night) * NEW_BASKETS * self.size // ITEMS
+        items = self._items.head(ITEMS + night * NEW_ITEMS)
+        last = pl.col("order").max() - (self._last - night) * NEW_BASKETS
         orders = self._orders.filter(pl.col("order") <= last, pl.col("item").is_in(items["id"].implode()))
         items.write_csv(self.folder / "products.csv")
         orders.write_csv(self.folder / "orders.csv")
 
 
-def nights(setup: Setup, size: int = ITEMS, encoder: str = "siglip2") -> list[Row]:
+def nights(setup: Setup) -> list[Row]:
     """The first run is the extraction and the exports. The training between them does not count."""
-    (shop := Shop(setup, size, encoder)).export(0)
-    first = _extract(shop.folder, size, "no model")
+    (shop := Shop(setup)).export(0)
+    first = _extract(shop.folder, ITEMS, "no model")
     run([FASHION, "train", "--set", "epochs=1"], shop.folder)
     first += _extract(shop.folder, 0, "written")
     quiet, busy = [], []
@@ -67,9 +67,9 @@ def nights(setup: Setup, size: int = ITEMS, encoder: str = "siglip2") -> list[Ro
         shop.export(night)  # the same files, written anew
         quiet.append(_extract(shop.folder, 0, "current"))
         shop.export(night + 1)
-        busy.append(_extract(shop.folder, size // 100, "written"))
+        busy.append(_extract(shop.folder, NEW_ITEMS, "written"))
     return [
-        Row(f"{work}, {size:,} items", "its first run", seconds, [first], target, in_seconds=True)
+        Row(f"{work}, {ITEMS:,} items", "its first run", seconds, [first], target, in_seconds=True)
         for work, seconds, target in [
             ("A quiet night", quiet, 0.02),
             ("A night with orders and 1% new items", busy, 0.05),

@@ -8,7 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
-from tqdm import tqdm
 
 from fashion_features.photos.found import MAX_BYTES, Found, as_table
 from fashion_features.sources.config import SourceConfig
@@ -20,6 +19,8 @@ OUTSIDE = "the photo lies outside the source's folder; `photo_folders` under [so
 
 
 def survey_files(known: pl.DataFrame, config: SourceConfig) -> pl.DataFrame:
+    from tqdm import tqdm
+
     look, tables = file_looker(config), [as_table([])]
     progress = tqdm(desc="Looking at photos", total=len(known), unit="photo", disable=None, delay=2)
     with progress, ThreadPoolExecutor() as pool:

@@ -35,6 +35,8 @@ class _Output:
 
 
 def main() -> None:
+    # To look for plugins, pydantic would read a file of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # Searching the modules for garbage, on import and at the exit, would take a quarter of a short command.
     gc.disable()
     from fashion_features.embedding.plugins import search_for_modules

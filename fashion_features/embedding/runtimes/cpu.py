@@ -15,11 +15,11 @@ class CpuRuntime:
 
     def __init__(self, graph: Path) -> None:
         self._session = open_session(graph)
-        self.shapes = {node.name: node.shape for node in self._session.get_inputs()}
+        self._inputs = [node.name for node in self._session.get_inputs()]
         self.scales = tuple(node.shape[1] for node in self._session.get_outputs())
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
-        return np.hstack(self._session.run(None, dict(zip(self.shapes, inputs, strict=False))))
+        return np.hstack(self._session.run(None, dict(zip(self._inputs, inputs, strict=False))))
 
 
 def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
 from storage.files import sync
 
 if TYPE_CHECKING:
@@ -30,6 +28,8 @@ def cached_graph(fingerprint: str, write: Callable[[Path], object], name: str = 
     graph = folder / name
     if graph.exists():
         return graph
+    from filelock import FileLock
+
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not graph.exists():

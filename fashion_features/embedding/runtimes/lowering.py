@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate, pad
 
 from fashion_features.embedding.networks import ImageNetwork
-from fashion_features.embedding.runtimes.tracing import trace
+from fashion_features.embedding.runtimes.tracing import export
 from fashion_features.embedding.runtimes.vino import VinoRuntime, openvino, opset13, passes
 
 LEAST_COSINE = 0.9998  # on the trial pictures, which leaves real photos a margin above 0.999
@@ -27,7 +27,7 @@ def lower(network: ImageNetwork, bfloat16: bool, path: Path) -> None:
     pictures = _trial_pictures(network.side)
     expected = network.eval()(pictures)
     with TemporaryDirectory(dir=path.parent) as folder:
-        trace(network, traced := Path(folder, "graph.onnx"))
+        export(network, traced := Path(folder, "graph.onnx"))
         for kept in KEPT if bfloat16 else [1]:
             graph = _mixed(traced, network.side, kept)
             run = VinoRuntime(graph)

@@ -25,11 +25,8 @@ class _Fixed(torch.nn.Module):
 
 
 @torch.no_grad()
-def trace(network: Network, path: Path) -> None:
-    # A trace can bake in a shape, so it is checked on inputs of another.
-    trial = network.example(3)
-    expected = network.eval()(*trial)
-    scales = [part.shape[1] for part in expected]
+def export(network: Network, path: Path) -> None:
+    scales = [part.shape[1] for part in network.eval()(*network.example(1))]
     outputs = [f"scale{number}" for number in range(len(scales))]
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -42,9 +39,17 @@ def trace(network: Network, path: Path) -> None:
             opset_version=20,
             dynamo=False,  # the tracer takes seconds, and needs no further package
         )
+
+
+@torch.no_grad()
+def trace(network: Network, path: Path) -> None:
+    """Export it for ONNX Runtime."""
+    export(network, path)
     # Weights in a file of their own are mapped, so a night with few texts does not read the whole vocabulary.
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights")
-    found = torch.from_numpy(CpuRuntime(path)(*(tensor.numpy() for tensor in trial))).split(scales, dim=1)
-    for ours, theirs in zip(found, expected, strict=True):
+    # A trace can bake in a shape, so it is checked on inputs of another.
+    trial, run = network.example(3), CpuRuntime(path)
+    found = torch.from_numpy(run(*(tensor.numpy() for tensor in trial))).split(run.scales, dim=1)
+    for ours, theirs in zip(found, network(*trial), strict=True):
         if not ((ours - theirs).norm(dim=1) <= TOLERANCE * theirs.norm(dim=1)).all():
             raise ValueError("compiled for the CPU, it gives other vectors than in torch")

@@ -16,6 +16,7 @@ from fashion_features.sources.tabular.headers import plain
 # A doubt about the spelling can wait until the config is written.
 ANY_SPELLING = Spelling(decimal=".", date_order="day-first"), Spelling(decimal=",", date_order="month-first")
 DATE = r"\d[-/.年 ]\w+[-/.月 ]\d"
+_HEADERS = tomllib.loads(files(__package__).joinpath("headers.toml").read_text(encoding="utf-8"))
 
 
 class Either(tuple[str, ...]):
@@ -39,7 +40,7 @@ class Columns:
         """The columns that suit, grouped by how surely their header names the role."""
         ranks = (
             [name for name, spelled in self._spellings.items() if any(map(pattern.search, spelled))]
-            for pattern in _roles()[role]
+            for pattern in _patterns(role)
         )
         return [found for rank in ranks if (found := list(filter(suits, rank)))]
 
@@ -51,7 +52,7 @@ class Columns:
 
     def is_surely(self, name: str, role: str) -> bool:
         """Whether more than the role's last and loosest pattern fits the header."""
-        return any(pattern.search(text) for pattern in _roles()[role][:-1] for text in self._spellings[name])
+        return any(pattern.search(text) for pattern in _patterns(role)[:-1] for text in self._spellings[name])
 
     def values(self, name: str, kind: Kind) -> pl.Series:
         return max((convert(self.cells[name], kind, "", way) for way in ANY_SPELLING), key=pl.Series.count)
@@ -92,9 +93,5 @@ def _folded(name: str) -> str:
 
 
 @cache
-def _roles() -> dict[str, list[re.Pattern[str]]]:
-    table = tomllib.loads(files(__package__).joinpath("headers.toml").read_text(encoding="utf-8"))
-    return {
-        role: [re.compile(pattern.format(**table["parts"])) for pattern in patterns]
-        for role, patterns in table["roles"].items()
-    }
+def _patterns(role: str) -> list[re.Pattern[str]]:
+    return [re.compile(pattern.format(**_HEADERS["parts"])) for pattern in _HEADERS["roles"][role]]
