@@ -17,6 +17,9 @@ from fashion_features.devices import count_cores
 
 __all__ = ["VinoRuntime", "has_bfloat16", "openvino", "opset13", "passes"]  # import them only from here
 
+# The first look at a tensor's data sets OpenVINO's bindings up. Two threads that do it at once hang for good.
+_ = openvino.Tensor(openvino.Type.f32, [1]).data
+
 
 def has_bfloat16() -> bool:
     return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")

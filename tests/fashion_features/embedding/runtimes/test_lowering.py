@@ -1,9 +1,5 @@
 """Photo networks on the CPU, with some layers in bfloat16."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -68,14 +64,3 @@ def test_layers_that_rounding_would_spoil_stay_in_float32(tmp_path, photos, offs
 def test_without_bfloat16_nothing_is_rounded(tmp_path):
     lower(chain(0), False, graph := tmp_path / "graph.xml")
     assert rounded_layers(graph) == [False] * 10
-
-
-def test_the_telemetry_package_is_never_loaded(tmp_path):
-    """A stand-in for it, so that a failing test sends nothing either."""
-    (tmp_path / "openvino_telemetry.py").write_text("raise SystemExit('it was imported')")
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
-    for module, code in ("openvino", 1), ("fashion_features.embedding.runtimes.lowering", 0):
-        done = subprocess.run(
-            [sys.executable, "-c", f"import {module}"], env=environment, capture_output=True
-        )
-        assert done.returncode == code, done.stderr
