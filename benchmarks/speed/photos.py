@@ -4,7 +4,6 @@ import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 from tempfile import mkdtemp
 
 import numpy as np
@@ -20,7 +19,7 @@ from fashion_features.photos.decoding import decode_photo
 from storage import FeatureStore
 from storage.manifest import VectorSet
 
-PEER_PHOTOS = 2 * BATCH  # a loop's rate does not depend on how long it runs
+PEER_PHOTOS = 2 * BATCH  # the plain loop is slow, and far behind
 LEAST_COSINE = 0.999
 
 CONFIG = """
@@ -94,14 +93,16 @@ def _against_peers(encoder: str, paths: list[Path], setup: Setup) -> list[Row]:
     graph = photo_graph(stored.fingerprint, None, has_bfloat16())  # it is in the cache by now
     bare["OpenVINO on our graph"] = bare_openvino(graph, pixels[:, None], "dynamic")
     least = {name: cosines(encode(), loop.vectors, stored.scales).min() for name, encode in bare.items()}
-    rivals = {name: lambda name=name: len(bare[name]()) for name in bare}
-    rates = in_turn({"plain": loop, "ours": ours, **rivals}, setup.rounds)
-    fastest = max(
-        (name for name in bare if least[name] >= LEAST_COSINE), key=lambda name: median(rates[name])
-    )
-    others = "; ".join(
-        f"{name}: {median(rates[name]):.1f} at {least[name]:.4f}" for name in bare if name != fastest
-    )
+    trial = in_turn({name: lambda name=name: len(bare[name]()) for name in bare}, 2)
+    tried = {name: max(rates) for name, rates in trial.items()}
+    fastest = max((name for name in bare if least[name] >= LEAST_COSINE), key=tried.__getitem__)
+
+    def as_many() -> int:
+        """As many photos as ours: the two are close, and a short turn would be noisier than their gap."""
+        return sum(len(bare[fastest]()) for _ in paths[:: len(loop.photos)])
+
+    rates = in_turn({"plain": loop, "ours": ours, fastest: as_many}, setup.rounds)
+    others = "; ".join(f"{name}: {tried[name]:.1f} at {least[name]:.4f}" for name in bare if name != fastest)
     work, is_resnet = f"{len(paths):,} photos, `{encoder}`", encoder == "resnet50"
     return [
         loop.row(work, ours, rates, 2.3 if is_resnet else None),
