@@ -1,8 +1,11 @@
 """Photo encoders without this project: the loop that anyone would write, and bare runtimes at their best."""
 
+import ctypes
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +24,7 @@ from fashion_features.embedding.runtimes.vino import has_bfloat16, openvino
 
 BATCH = 32
 RESNET_PRODUCTS = 4.09e9  # multiplications in ResNet-50's convolutions, for one photo
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # of glibc's malloc.h
 
 
 transformers.logging.set_verbosity_error()  # SigLIP's unused text tower is no news
@@ -33,7 +37,6 @@ class PlainLoop(torch.nn.Module):
     def __init__(self, name: str = "resnet50") -> None:
         super().__init__()
         (self.family, model), statistics = BUILT_IN[name], (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
-        self.label = f"plain {'timm' if self.family == 'resnet' else 'transformers'} loop"
         if self.family == "resnet":
             self.model = timm.create_model(
                 f"hf-hub:{model}", pretrained=True, features_only=True, out_indices=(1, 2, 3, 4)
@@ -64,6 +67,37 @@ class PlainLoop(torch.nn.Module):
     def encode(self, photos: list[Path]) -> np.ndarray:
         batches = (photos[start : start + BATCH] for start in range(0, len(photos), BATCH))
         return torch.cat([self(self.decode(batch)) for batch in batches]).numpy()
+
+
+class Loop:
+    """The plain loop as a rival, warmed up, with its last vectors.
+
+    It can lose half its time to page faults, by the state of the heap. So it has a new process, in which a
+    `tuned` allocator keeps the memory that a batch frees.
+    """
+
+    def __init__(self, photos: list[Path], name: str, tuned: bool) -> None:
+        library = "timm" if BUILT_IN[name][0] == "resnet" else "transformers"
+        self.label = f"{'tuned' if tuned else 'plain'} {library} loop"
+        self.photos, self._name = photos, name
+        self._process = ProcessPoolExecutor(1, get_context("spawn"), _keep_memory if tuned else None)
+        self()
+
+    def __call__(self) -> int:
+        self.vectors = self._process.submit(_encode, self._name, self.photos).result()
+        return len(self.photos)
+
+
+_loaded = cache(PlainLoop)
+
+
+def _encode(name: str, photos: list[Path]) -> np.ndarray:
+    return _loaded(name).encode(photos)
+
+
+def _keep_memory() -> None:
+    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, -1)
 
 
 def bare_runtimes(plain: PlainLoop, photos: list[Path], scratch: Path) -> dict[str, Bare]:

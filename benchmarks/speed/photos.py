@@ -11,15 +11,15 @@ import polars as pl
 
 from benchmarks.processes import FASHION
 from benchmarks.speed.inputs import catalogue_photos, copies, evenly, large_photos
-from benchmarks.speed.measure import Row, Setup, cosines, in_turn, likeness, run
-from benchmarks.speed.peers import BATCH, PlainLoop, bare_openvino, bare_runtimes, eight_bit_limit
+from benchmarks.speed.measure import Rates, Row, Setup, cosines, in_turn, likeness, run
+from benchmarks.speed.peers import BATCH, Loop, PlainLoop, bare_openvino, bare_runtimes, eight_bit_limit
 from fashion_features.embedding.runtimes.graphs import photo_graph
 from fashion_features.embedding.runtimes.vino import has_bfloat16
 from fashion_features.photos.decoding import decode_photo
 from storage import FeatureStore
 from storage.manifest import VectorSet
 
-PEER_PHOTOS = 2 * BATCH  # the plain loop is slow, and far behind
+PEER_PHOTOS = 2 * BATCH  # for the loops, which are slow and far behind
 LEAST_COSINE = 0.999
 
 CONFIG = """
@@ -62,20 +62,19 @@ class Extraction:
         return snapshot.vectors(self.stored.name, map(self._ids.get, photos))
 
 
-class Loop:
-    """The plain loop as a rival, warmed up, with its last vectors."""
+class Loops:
+    """The plain loop, to which a target applies, and the tuned one."""
 
     def __init__(self, photos: list[Path], encoder: str = "resnet50") -> None:
-        self.photos, self.plain = photos, PlainLoop(encoder)
-        self.vectors = self.plain.encode(photos)
+        self.plain, self.tuned = (Loop(photos, encoder, tuned) for tuned in (False, True))
+        self.rivals = {loop.label: loop for loop in (self.plain, self.tuned)}
 
-    def __call__(self) -> int:
-        self.vectors = self.plain.encode(self.photos)
-        return len(self.photos)
-
-    def row(self, work: str, ours: Extraction, rates: dict[str, list[float]], target: float | None) -> Row:
-        note = likeness(ours.vectors(self.photos), self.vectors, ours.stored.scales)
-        return Row(work, self.plain.label, rates["ours"], rates["plain"], target, note)
+    def rows(self, work: str, ours: Extraction, rates: dict[str, Rates], target: float | None) -> list[Row]:
+        note = likeness(ours.vectors(self.plain.photos), self.plain.vectors, ours.stored.scales)
+        return [
+            Row(work, self.plain.label, rates["ours"], rates[self.plain.label], target, note),
+            Row(work, self.tuned.label, rates["ours"], rates[self.tuned.label]),
+        ]
 
 
 def photos(setup: Setup) -> Iterator[Row]:
@@ -85,27 +84,29 @@ def photos(setup: Setup) -> Iterator[Row]:
 
 
 def _against_peers(encoder: str, paths: list[Path], setup: Setup) -> list[Row]:
-    """The plain loop, and the fastest bare runtime that keeps its vectors."""
+    """The loops, and the fastest bare runtime that keeps its vectors."""
     stored = _compile(paths[0], setup, encoder)
-    ours, loop = Extraction(paths, setup.scratch, encoder), Loop(evenly(paths, PEER_PHOTOS), encoder)
-    bare = bare_runtimes(loop.plain, loop.photos, setup.scratch)
-    pixels = np.stack([decode_photo(path.read_bytes(), 224) for path in loop.photos])
+    ours, loops = Extraction(paths, setup.scratch, encoder), Loops(few := evenly(paths, PEER_PHOTOS), encoder)
+    bare = bare_runtimes(PlainLoop(encoder), few, setup.scratch)
+    pixels = np.stack([decode_photo(path.read_bytes(), 224) for path in few])
     graph = photo_graph(stored.fingerprint, None, has_bfloat16())  # it is in the cache by now
     bare["OpenVINO on our graph"] = bare_openvino(graph, pixels[:, None], "dynamic")
-    least = {name: cosines(encode(), loop.vectors, stored.scales).min() for name, encode in bare.items()}
-    trial = in_turn({name: lambda name=name: len(bare[name]()) for name in bare}, 2)
-    tried = {name: max(rates) for name, rates in trial.items()}
+    least = {
+        name: cosines(encode(), loops.plain.vectors, stored.scales).min() for name, encode in bare.items()
+    }
+    trial = in_turn({name: lambda name=name: len(bare[name]()) for name in bare}, 1)
+    tried = {name: rate for name, (rate,) in trial.items()}
     fastest = max((name for name in bare if least[name] >= LEAST_COSINE), key=tried.__getitem__)
 
     def as_many() -> int:
         """As many photos as ours: the two are close, and a short turn would be noisier than their gap."""
-        return sum(len(bare[fastest]()) for _ in paths[:: len(loop.photos)])
+        return sum(len(bare[fastest]()) for _ in paths[:: len(few)])
 
-    rates = in_turn({"plain": loop, "ours": ours, fastest: as_many}, setup.rounds)
+    rates = in_turn({**loops.rivals, "ours": ours, fastest: as_many}, setup.rounds)
     others = "; ".join(f"{name}: {tried[name]:.1f} at {least[name]:.4f}" for name in bare if name != fastest)
     work, is_resnet = f"{len(paths):,} photos, `{encoder}`", encoder == "resnet50"
     return [
-        loop.row(work, ours, rates, 2.3 if is_resnet else None),
+        *loops.rows(work, ours, rates, 2.3 if is_resnet else None),
         Row(work, f"bare {fastest}", rates["ours"], rates[fastest], None if is_resnet else 0.9, others),
     ]
 
@@ -113,11 +114,11 @@ def _against_peers(encoder: str, paths: list[Path], setup: Setup) -> list[Row]:
 def int8(setup: Setup) -> list[Row]:
     paths = catalogue_photos(setup, 4 * setup.count)  # more, as the store's one calibration is timed too
     _compile(paths[0], setup, "resnet50", "int8")
-    ours, loop = Extraction(paths, setup.scratch, "resnet50", "int8"), Loop(evenly(paths, PEER_PHOTOS))
-    rates = in_turn({"plain": loop, "ours": ours, "limit": eight_bit_limit()}, setup.rounds)
+    ours, loops = Extraction(paths, setup.scratch, "resnet50", "int8"), Loops(evenly(paths, PEER_PHOTOS))
+    rates = in_turn({**loops.rivals, "ours": ours, "limit": eight_bit_limit()}, setup.rounds)
     work = f"{len(paths):,} photos in int8"
     return [
-        loop.row(work, ours, rates, 5),
+        *loops.rows(work, ours, rates, 5),
         Row(work, "as many bare eight-bit products", rates["ours"], rates["limit"]),
     ]
 
@@ -126,9 +127,9 @@ def large(setup: Setup) -> list[Row]:
     distinct = large_photos(setup, max(1, setup.count // 32))
     paths = copies(distinct, 32, setup.scratch)
     _compile(paths[0], setup, "resnet50")
-    ours, loop = Extraction(paths, setup.scratch, "resnet50"), Loop(paths[: len(distinct)])
-    rates = in_turn({"plain": loop, "ours": ours}, setup.rounds)
-    return [loop.row(f"{len(paths):,} photos, 2,000 to 4,000 pixels wide", ours, rates, 2.2)]
+    ours, loops = Extraction(paths, setup.scratch, "resnet50"), Loops(paths[: len(distinct)])
+    rates = in_turn({**loops.rivals, "ours": ours}, setup.rounds)
+    return loops.rows(f"{len(paths):,} photos, 2,000 to 4,000 pixels wide", ours, rates, 2.2)
 
 
 def _compile(photo: Path, setup: Setup, encoder: str, precision: str = "float32") -> VectorSet:
