@@ -63,7 +63,7 @@ def init(
     }
     counts = ", ".join(f"{len(table):,} {noun}" for noun, table in tables.items() if len(table)) or "no item"
     if stored is None:
-        print(f"Photos go through {BEST_ENCODER}: a download of 1.5 GB, then 3 to 9 photos a second a core.")
+        print(f"Photos go through {BEST_ENCODER}: a download of 1.5 GB, then up to 7 photos a second a core.")
     print(f"It reads {counts}. Next: `fashion check`, then `fashion extract`.")
 
 
