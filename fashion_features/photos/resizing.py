@@ -8,22 +8,22 @@ from importlib.util import find_spec
 
 from PIL import Image
 
-WIDE = 1000  # pixels: from here on, resizing takes a good share of a photo's time
 HAS_VECTOR_RESIZER = find_spec("cykooz_resizer") is not None  # it has no wheels for Linux on Arm
 
 
 def squeeze(photo: Image.Image, side: int) -> Image.Image:
     """`photo` is in RGB. The whole of it is kept: a crop would cut off collars and hems."""
-    if HAS_VECTOR_RESIZER and photo.width >= WIDE:
-        photo = _first_pass(photo, side)
-    return photo.resize((side, side), Image.Resampling.BILINEAR)
+    if not HAS_VECTOR_RESIZER:
+        return photo.resize((side, side), Image.Resampling.BILINEAR)
+    is_tall = photo.height - side > max(0, 2 * (photo.width - side))  # then Pillow takes the height first
+    half = _resize(photo, (photo.width, side) if is_tall else (side, photo.height))
+    return _resize(half, (side, side))
 
 
-def _first_pass(photo: Image.Image, side: int) -> Image.Image:
-    """Nearly all of Pillow's work, with the processor's vector instructions."""
+def _resize(photo: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """With the processor's vector instructions, which take a third of Pillow's time."""
     from cykooz_resizer import FilterType, ResizeAlg, ResizeOptions, Resizer
 
-    is_tall = photo.height - side > 2 * (photo.width - side)  # then Pillow takes the height first
-    half = Image.new("RGB", (photo.width, side) if is_tall else (side, photo.height))
-    Resizer().resize_pil(photo, half, ResizeOptions(resize_alg=ResizeAlg.convolution(FilterType.bilinear)))
-    return half
+    resized, bilinear = Image.new("RGB", size), ResizeAlg.convolution(FilterType.bilinear)
+    Resizer().resize_pil(photo, resized, ResizeOptions(resize_alg=bilinear))
+    return resized
