@@ -7,6 +7,9 @@ from functools import cache
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
+
+FORGET = 1e12  # a step after which exp(step * A) is 0
 
 
 def selective_scan(u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
@@ -26,10 +29,17 @@ def torch_scan(u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Ten
 
 
 def kernel_scan(u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
+    """The kernel spends as long on 4 steps as on 128, so it gets the whole batch as one sequence.
+
+    After each item stands a step with no input, and so long that nothing is left of the state.
+    """
     from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
 
-    u, delta, B, C = (x.transpose(1, 2).contiguous() for x in (u, delta, B, C))
-    return selective_scan_fn(u, delta, A.float(), B, C, D.float()).transpose(1, 2)
+    def joined(sequences: Tensor, between: float = 0.0) -> Tensor:
+        return pad(sequences.permute(2, 0, 1), (0, 1), value=between).flatten(1)[None].contiguous()
+
+    y = selective_scan_fn(joined(u), joined(delta, FORGET), A.float(), joined(B), joined(C), D.float())
+    return y[0].unflatten(1, (len(u), -1))[..., :-1].permute(1, 2, 0)
 
 
 def describe_scan(device: torch.device) -> str:

@@ -15,7 +15,8 @@ WIDTH, STATE = 24, 5
 
 @pytest.mark.slow
 @pytest.mark.parametrize("length", [1, 4, 7])
-def test_a_branch_has_the_values_and_gradients_of_transformers_mamba(length):
+def test_a_branch_has_the_values_and_gradients_of_transformers_mamba(length, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mamba_ssm", None)  # or transformers calls its kernel, even on the CPU
     from transformers.models.mamba.modeling_mamba import MambaConfig, MambaMixer
 
     torch.manual_seed(0)
@@ -59,13 +60,21 @@ def test_a_mamba_ssm_is_used_only_if_a_call_of_it_works(monkeypatch):
     assert re.search("in PyTorch, since .* no CUDA extension", scan.describe_scan(torch.device("cuda")))
 
 
-@pytest.mark.skipif(bool(scan.kernel_fault()), reason="needs a GPU and the `cuda` extra")
-@pytest.mark.parametrize("items", [1, 300])
-def test_the_kernel_has_the_values_and_gradients_of_the_loop(items):
+def loop_in_the_kernels_layout(u, delta, A, B, C, D):
+    return scan.torch_scan(u.mT, delta.mT, A, B.mT, C.mT, D).mT
+
+
+@pytest.mark.parametrize("items", [1, 500])  # the kernel works in chunks of 2,048 steps
+def test_items_joined_for_the_kernel_keep_the_values_and_gradients_of_the_loop(items, monkeypatch):
+    """On mamba-ssm's own kernel where that works."""
+    device = "cpu" if scan.kernel_fault() else "cuda"
+    if device == "cpu":
+        interface = SimpleNamespace(selective_scan_fn=loop_in_the_kernels_layout)
+        monkeypatch.setitem(sys.modules, "mamba_ssm.ops.selective_scan_interface", interface)
     torch.manual_seed(0)
-    u, delta = torch.randn(items, 4, 64), torch.rand(items, 4, 64)
-    A, B, C, D = -torch.rand(64, 16), torch.randn(items, 4, 16), torch.randn(items, 4, 16), torch.randn(64)
-    inputs = [tensor.cuda().requires_grad_() for tensor in (u, delta, A, B, C, D)]
+    u, delta, (B, C) = torch.randn(items, 4, 64), torch.rand(items, 4, 64), torch.randn(2, items, 4, 16)
+    A, D = -torch.rand(64, 16), torch.randn(64)
+    inputs = [tensor.to(device).requires_grad_() for tensor in (u, delta, A, B, C, D)]
     got, expected = scan.kernel_scan(*inputs), scan.torch_scan(*inputs)
     assert_close(got, expected, atol=1e-4, rtol=1e-4)
     weights = torch.randn_like(got)
