@@ -32,7 +32,7 @@ def main(
         sys.exit(f"error: {unknown('section', name, SECTIONS)}")
     device, counts = choose_device("auto"), Counter[str]()
     print(f"On {describe_device(device)}. The data is drawn and the weights are random, so this proves")
-    print("wiring and speed only. All encoders are narrow, but for a GPU's ResNet-50 in memory and speed.")
+    print("wiring and speed only. All encoders are narrow, but for a GPU's in memory and speed.")
     if device == "cpu":
         print("There is no GPU here: its code runs on the CPU, and a pass says nothing about a card.")
     with TemporaryDirectory() as scratch:

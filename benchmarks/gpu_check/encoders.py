@@ -25,6 +25,7 @@ from storage.files import content_key, file_key
 from storage.manifest import Modality
 
 COMPARED = 32  # inputs; twice those on which the runtime itself tries half precision
+REAL_SIZE = {"resnet": networks.resnet50, "siglip": networks.siglip2}
 ROOM = 400e6  # bytes left on a crowded card. A whole batch of ResNet-50 needs over twice that.
 
 
@@ -43,7 +44,10 @@ def memory(bench: Bench) -> Checks:
 
 
 def speed(bench: Bench) -> Checks:
-    return {"photos from JPEG files to the store": partial(_against_bare_model, bench)}
+    return {
+        f"{family}, from JPEG files to the store": partial(_against_bare_model, bench, family)
+        for family in REAL_SIZE
+    }
 
 
 def _family(bench: Bench, family: str, modality: Modality) -> str:
@@ -63,7 +67,7 @@ def _placing(bench: Bench) -> str:
 
 def _out_of_memory(bench: Bench) -> str:
     inputs = _inputs(bench, "image", 4 * BATCH if bench.has_gpu else COMPARED)
-    stage = Stage("image", inputs, bench.as_gpu, bench.scratch, _resnet(bench))
+    stage = Stage("image", inputs, bench.as_gpu, bench.scratch, _real_size(bench, "resnet"))
     with _crowded(bench), patch.object(gpu.log, "warning") as warning:
         (rate,) = in_turn({"crowded": stage}, 1)["crowded"]
     require(warning.called, "the memory did not run out")
@@ -73,21 +77,20 @@ def _out_of_memory(bench: Bench) -> str:
     return found
 
 
-def _against_bare_model(bench: Bench) -> str:
+def _against_bare_model(bench: Bench, family: str) -> str:
     count, rounds = (4 * BATCH, 3) if bench.has_gpu else (1, 1)
     setup = Setup(bench.folder("speed"), None, None, count, rounds)
-    row = against_bare_model(setup, bench.as_gpu, _resnet(bench))
+    row = against_bare_model(setup, bench.as_gpu, _real_size(bench, family))
     share = median(row.ratios)
     found = f"{median(row.ours):,.0f} a second, {share:.0%} of the bare model's {median(row.theirs):,.0f}"
     bench.require_gpu(found)
     return require(share >= LEAST, f"{found} (at least {LEAST:.0%}, goal {GOAL:.0%}), {row.note}")
 
 
-def _resnet(bench: Bench) -> dict[str, str]:
-    return {
-        "family": "resnet",
-        "model": bench.model(networks.resnet50 if bench.has_gpu else networks.resnet101),
-    }
+def _real_size(bench: Bench, family: str) -> dict[str, str]:
+    """Without a GPU, a narrow one."""
+    builders = REAL_SIZE if bench.has_gpu else networks.BY_FAMILY
+    return {"family": family, "model": bench.model(builders[family])}
 
 
 def _inputs(bench: Bench, modality: Modality, count: int) -> dict[str, str]:

@@ -51,6 +51,15 @@ def siglip(folder: Path) -> Path:
     return folder
 
 
+def siglip2(folder: Path) -> Path:
+    """The photos' tower at its real size."""
+    from transformers import SiglipConfig, SiglipModel
+
+    torch.manual_seed(0)
+    SiglipModel(SiglipConfig(text_config=NARROW)).save_pretrained(folder)
+    return folder
+
+
 def bert(folder: Path, words: Sequence[str] = LETTERS) -> Path:
     """A Japanese one, as a torch checkpoint with a pre-training head, so that such releases load too."""
     from transformers import BertConfig, BertForPreTraining

@@ -15,7 +15,7 @@ from fashion_features.embedding.loader import load_encoder
 from storage.errors import UserError
 from storage.shards import write_shard
 
-SHARDS_IN_FLIGHT = 3
+SHARDS_IN_FLIGHT = 6
 
 
 @dataclass(frozen=True)

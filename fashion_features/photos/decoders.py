@@ -5,6 +5,7 @@ inherit no lock on the store, and end when their parent does.
 """
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -60,6 +61,7 @@ def _stop(process: subprocess.Popen) -> None:
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # on Ctrl-C, only the parent speaks
+    os.nice(10)  # or the thread that feeds the card waits for a core
     for request in sys.stdin:
         keys, paths, shape = json.loads(request)
         pixels = np.zeros(shape, np.uint8)

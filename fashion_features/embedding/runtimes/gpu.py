@@ -1,6 +1,7 @@
 """Running a network on a GPU, in half precision where that keeps its vectors."""
 
 import logging
+from collections.abc import Callable
 from copy import deepcopy
 from threading import Lock
 
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class GpuRuntime:
-    """Threads may call it at once; they take turns on the card."""
+    """Threads may call it at once; the card does their batches one after another."""
 
     def __init__(self, network: Network, device: str) -> None:
         self._device = torch.device(device)
@@ -35,37 +36,52 @@ class GpuRuntime:
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         done: list[np.ndarray] = []
-        with self._lock, torch.inference_mode():
+        with torch.inference_mode():
             while len(inputs[0]):
                 rows = max(1, self._most // inputs[0][0].size) if self._most else len(inputs[0])
-                batch = [torch.from_numpy(array[:rows]) for array in inputs]
+                batch = [array[:rows] for array in inputs]
                 try:
-                    done.append(self._encode(batch).cpu().numpy())
+                    done.append(self._encode(batch))
                     inputs = tuple(array[rows:] for array in inputs)
                 except torch.OutOfMemoryError:
                     if len(batch[0]) == 1:
                         raise
-                    self._most = batch[0].numel() // 2
+                    self._most = batch[0].size // 2
                     log.warning("The GPU ran out of memory; going on in batches of %d", len(batch[0]) // 2)
         return np.concatenate(done)
 
-    def _encode(self, batch: list[torch.Tensor]) -> torch.Tensor:
-        batch = [tensor.to(self._device, non_blocking=True) for tensor in batch]
-        if not self._tried:
-            self._try_half([tensor[:TRIAL_ROWS] for tensor in batch])
+    def _encode(self, batch: list[np.ndarray]) -> np.ndarray:
+        with self._lock:
+            if not self._tried:
+                self._try_half([array[:TRIAL_ROWS] for array in batch])
         if self._half is not None:
-            vectors = torch.cat(self._half(*batch), dim=1).float()
-            if vectors.isfinite().all():  # half precision overflows at 65,504
+            vectors = self._run(self._half, batch)
+            if np.isfinite(vectors).all():  # half precision overflows at 65,504
                 return vectors
-        return torch.cat(self._in_full(batch), dim=1)
+        return self._run(self._in_full, batch)
 
-    def _in_full(self, batch: list[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+    def _run(self, network: Callable[..., tuple[torch.Tensor, ...]], batch: list[np.ndarray]) -> np.ndarray:
+        """Only queueing the work needs the lock, so the next batch is queued before this one ends."""
+        with self._lock:
+            vectors = torch.cat(network(*self._on_card(batch)), dim=1).float().to("cpu", non_blocking=True)
+            if self._device.type != "cuda":
+                return vectors.numpy()
+            arrived = torch.cuda.Event(blocking=True)  # any other wait spins, on a core that could decode
+            arrived.record(torch.cuda.current_stream(self._device))
+        arrived.synchronize()
+        return vectors.numpy()
+
+    def _on_card(self, batch: list[np.ndarray]) -> list[torch.Tensor]:
+        return [torch.from_numpy(array).to(self._device, non_blocking=True) for array in batch]
+
+    def _in_full(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # TF32 rounds as half precision does
-            return self._full(*batch)
+            return self._full(*inputs)
 
-    def _try_half(self, batch: list[torch.Tensor]) -> None:
+    def _try_half(self, batch: list[np.ndarray]) -> None:
         assert self._half is not None
-        pairs = zip(self._half(*batch), self._in_full(batch), strict=True)
+        inputs = self._on_card(batch)
+        pairs = zip(self._half(*inputs), self._in_full(*inputs), strict=True)
         if not all(
             (torch.cosine_similarity(half.float(), full) >= LEAST_COSINE).all() for half, full in pairs
         ):
