@@ -47,4 +47,4 @@ def _require_kernel(bench: Bench) -> None:
     if not bench.has_gpu:
         raise NotRun("it needs a GPU")
     if fault := scan.kernel_fault():
-        raise NotRun(f"it needs the `cuda` extra. {fault}")
+        raise NotRun(f"it needs mamba-ssm, as docs/cmfn.md installs it. {fault}")

@@ -1,6 +1,7 @@
 """Running a network on a GPU, in half precision where that keeps its vectors."""
 
 import logging
+import sys
 from collections.abc import Callable
 from copy import deepcopy
 from threading import Lock
@@ -24,7 +25,7 @@ class GpuRuntime:
         self._full = network.eval().to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._half: Network | None = deepcopy(self._full).half()
         self._tried = False
-        self._most: int | None = None  # input values at once, after the card has run out of memory
+        self._most = sys.maxsize  # input values at once, which falls when the card runs out of memory
         self._lock = Lock()
         with torch.inference_mode():
             parts = self._full(*(tensor.to(self._device) for tensor in network.example(1)))
@@ -38,7 +39,7 @@ class GpuRuntime:
         done: list[np.ndarray] = []
         with torch.inference_mode():
             while len(inputs[0]):
-                rows = max(1, self._most // inputs[0][0].size) if self._most else len(inputs[0])
+                rows = max(1, self._most // inputs[0][0].size)
                 batch = [array[:rows] for array in inputs]
                 try:
                     done.append(self._encode(batch))
@@ -46,7 +47,7 @@ class GpuRuntime:
                 except torch.OutOfMemoryError:
                     if len(batch[0]) == 1:
                         raise
-                    self._most = batch[0].size // 2
+                    self._most = min(self._most, batch[0].size // 2)
                     log.warning("The GPU ran out of memory; going on in batches of %d", len(batch[0]) // 2)
         return np.concatenate(done)
 
