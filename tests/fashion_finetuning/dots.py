@@ -64,6 +64,11 @@ def dotted_shop(folder, orders):
     return Shop(folder)
 
 
+def lies_in_a_row(shop, item):
+    dots = np.asarray(Image.open(shop.folder / "photos" / f"{item}.png").convert("L")) < 255
+    return dots.any(0).sum() > dots.any(1).sum()
+
+
 def use(shop, image=(), text=()):
     """Extract with these encoders."""
 

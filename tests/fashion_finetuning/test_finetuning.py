@@ -1,12 +1,14 @@
 import json
 import shutil
 import tomllib
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
 import torch
 from safetensors.torch import load_file
+from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from fashion_finetuning import tuning
@@ -17,7 +19,7 @@ from flows.cli.commands import app
 from flows.cli.finetune import describe
 from storage import UserError
 from storage.seen import Seen
-from tests.fashion_finetuning.dots import QUICK, dotted_shop, use
+from tests.fashion_finetuning.dots import QUICK, dotted_shop, lies_in_a_row, use
 from tests.shops import COLOURS
 
 pytestmark = pytest.mark.slow
@@ -25,12 +27,16 @@ pytestmark = pytest.mark.slow
 
 def test_a_rule_that_the_frozen_encoder_misses_is_learned(tuned):
     shop, summary = tuned
-    auc = {
-        name: train("two-layer", shop.snapshot(), changes={"image": name}).card.metrics["test"]["auc"].value
+    snapshot = shop.snapshot()
+    unseen = snapshot.table("outfits").filter(part="test")["items"].explode()
+    in_a_row = {item: lies_in_a_row(shop, item) for item in unseen}
+    pairs = list(product(*(unseen.filter(unseen.str.starts_with(slot)) for slot in ("top", "bottom"))))
+    follows = [in_a_row[top] == in_a_row[bottom] for top, bottom in pairs]
+    frozen, learned = (
+        roc_auc_score(follows, train("two-layer", snapshot, changes={"image": name}).score(pairs)["score"])
         for name in ("frozen", "tuned")
-    }
-    # Half of the made-up outfits follow the rule too, so 0.75 is the best to expect.
-    assert auc["frozen"] < 0.6 and auc["tuned"] > 0.65
+    )
+    assert frozen < 0.65 and learned > 0.9
     assert summary["is_better"] and summary["tuned"]["auc"] > summary["frozen"]["auc"] + 0.1
 
 

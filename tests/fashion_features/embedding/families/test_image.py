@@ -9,6 +9,7 @@ from PIL import ExifTags, Image
 
 from fashion_features.embedding import encode_photo
 from fashion_features.embedding.description import Description
+from fashion_features.photos.resizing import HAS_VECTOR_RESIZER
 from storage import UserError
 from storage.files import content_key
 from storage.shards import write_shard
@@ -25,6 +26,12 @@ NARROW = {  # by timm model: what makes it small, the side that it is given, and
     "test_mambaout": ({}, 224, True),
     "test_efficientnet": ({}, 224, False),  # trained at 160, but takes any size
 }
+
+
+@pytest.fixture(autouse=True)
+def resized_by_pillow(monkeypatch):
+    """Its very pixels, so that the tolerances can be tight."""
+    monkeypatch.setattr("fashion_features.photos.resizing.HAS_VECTOR_RESIZER", False)
 
 
 def narrow_timm(name, folder):
@@ -63,6 +70,12 @@ def test_resnet18_with_its_real_weights(store, photos):
     assert store.stored[0].scales == (64, 128, 256, 512)
     np.testing.assert_allclose(ours, timm_stages("resnet18.a1_in1k", photos), atol=1e-4)
     np.testing.assert_allclose(encode_photo(store.stored[0], store.root, photos[2]), ours[2], atol=1e-6)
+
+
+def test_the_vector_resizer_keeps_the_vectors(store, photos, monkeypatch):
+    monkeypatch.setattr("fashion_features.photos.resizing.HAS_VECTOR_RESIZER", HAS_VECTOR_RESIZER)
+    ours, theirs = store.encode("resnet18", photos), timm_stages("resnet18.a1_in1k", photos)
+    assert cosines(ours, theirs, store.stored[0].scales).min() >= 0.9999
 
 
 def test_resnet101_from_a_folder(store, photos, resnet101):
