@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 import torch
 from safetensors.torch import load_file
-from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from fashion_finetuning import tuning
 from fashion_finetuning.encoder import Tunable
+from fashion_models.evaluation.metrics import auc
 from fashion_models.training.trainer import train
 from flows.api import finetune
 from flows.cli.commands import app
@@ -31,12 +31,10 @@ def test_a_rule_that_the_frozen_encoder_misses_is_learned(tuned):
     unseen = snapshot.table("outfits").filter(part="test")["items"].explode()
     in_a_row = {item: lies_in_a_row(shop, item) for item in unseen}
     pairs = list(product(*(unseen.filter(unseen.str.starts_with(slot)) for slot in ("top", "bottom"))))
-    follows = [in_a_row[top] == in_a_row[bottom] for top, bottom in pairs]
-    frozen, learned = (
-        roc_auc_score(follows, train("two-layer", snapshot, changes={"image": name}).score(pairs)["score"])
-        for name in ("frozen", "tuned")
-    )
-    assert frozen < 0.65 and learned > 0.9
+    follows = np.array([in_a_row[top] == in_a_row[bottom] for top, bottom in pairs])
+    models = (train("two-layer", snapshot, changes={"image": name}) for name in ("frozen", "tuned"))
+    frozen, learned = (auc(follows, model.score(pairs)["score"].to_numpy()).value for model in models)
+    assert frozen < 0.6 and learned > 0.9
     assert summary["is_better"] and summary["tuned"]["auc"] > summary["frozen"]["auc"] + 0.1
 
 

@@ -29,4 +29,4 @@ def test_a_photo_gets_the_pixels_that_pillow_gives(size, mode, kind):
     photo.save(file := io.BytesIO(), kind)
     expected = decode_photo(file.getvalue()).resize((224, 224), Image.Resampling.BILINEAR)
     errors = np.abs(np.asarray(decode_photo(file.getvalue(), 224), int) - np.asarray(expected))
-    assert errors.max() <= 2 and errors.mean() < 0.02
+    assert errors.max() <= 1 and errors.mean() < 0.02
