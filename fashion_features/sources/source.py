@@ -62,7 +62,7 @@ def read_source(
         state=customers.state
         | platform
         | ({"options": reading.judged_options} if reading.judged_options else {})
-        | times.model_dump(include={"timezone", "date_order"}, exclude_none=True),
+        | {key: value for key in ("timezone", "date_order") if (value := getattr(times, key))},
     )
 
 

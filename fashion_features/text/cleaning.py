@@ -63,6 +63,8 @@ def _plain(texts: pl.Series) -> pl.Series:
     """Without markup, in NFKC. Feeds often escape their HTML once more, hence two rounds."""
     for _ in range(2):
         rows = texts.str.contains(r"[<&]").arg_true()
+        if rows.is_empty():
+            break
         marked = texts.gather(rows)
         for pattern, replacement in ((_HIDDEN, " "), (_BLOCK, "\n"), (_CELL, " "), (_INLINE, "")):
             marked = marked.str.replace_all(pattern, replacement)

@@ -6,7 +6,7 @@ import polars as pl
 
 from fashion_features.refresh.orders.identity import SEASON
 from fashion_features.sources.orders import IS_CREDIT, IS_SALE, ORDER
-from storage.schemas import TABLES, conform
+from storage.schemas import TABLES, conform, from_rows
 
 GUESTS_VISIT = timedelta(hours=12)  # a till may begin its numbers anew each day
 _FITS_USER = (pl.col("user_id") == pl.col("user_id_sale")).fill_null(True)
@@ -15,6 +15,8 @@ _FITS_USER = (pl.col("user_id") == pl.col("user_id_sale")).fill_null(True)
 def order_lines(rows: pl.DataFrame, timezone: str | None) -> pl.DataFrame:
     """The sales of known items, less what was cancelled or returned."""
     sales = rows.filter(IS_SALE, pl.col("item_id").is_not_null())
+    if sales.is_empty():
+        return from_rows("order_lines")
     sales = _less_returns(_less_cancelled_orders(sales, rows), rows)
     lines = sales.join(_order_ids(rows, timezone), on=ORDER, nulls_equal=True)
     return conform(lines, TABLES["order_lines"]).sort(

@@ -27,6 +27,7 @@ class Columns:
     def __init__(self, cells: pl.DataFrame, header: Sequence[str] = ()) -> None:
         """`header` has the empty columns too."""
         self.cells = cells
+        self._values: dict[tuple[str, Kind], pl.Series] = {}
         self._empty = [name for name in header if name not in cells and header.count(name) == 1]
         self._spellings = {
             name: (_folded(name), _folded(re.sub(r"[(\[].*", "", name))) for name in cells.columns
@@ -55,7 +56,10 @@ class Columns:
         return any(pattern.search(text) for pattern in _patterns(role)[:-1] for text in self._spellings[name])
 
     def values(self, name: str, kind: Kind) -> pl.Series:
-        return max((convert(self.cells[name], kind, "", way) for way in ANY_SPELLING), key=pl.Series.count)
+        if (name, kind) not in self._values:
+            readings = (convert(self.cells[name], kind, "", way) for way in ANY_SPELLING)
+            self._values[name, kind] = max(readings, key=pl.Series.count)
+        return self._values[name, kind]
 
     def reads_as(self, name: str, kind: Kind) -> bool:
         return self.values(name, kind).count() >= self.cells[name].count() / 2
