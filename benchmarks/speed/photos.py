@@ -13,7 +13,7 @@ from benchmarks.processes import FASHION
 from benchmarks.speed.inputs import catalogue_photos, copies, evenly, large_photos
 from benchmarks.speed.measure import Rates, Row, Setup, cosines, in_turn, likeness, run
 from benchmarks.speed.peers import BATCH, Loop, PlainLoop, bare_openvino, bare_runtimes, eight_bit_limit
-from fashion_features.embedding.runtimes.graphs import photo_graph
+from fashion_features.embedding.runtimes.graphs import mixed_graph
 from fashion_features.embedding.runtimes.vino import has_bfloat16
 from fashion_features.photos.decoding import decode_photo
 from storage import FeatureStore
@@ -88,9 +88,10 @@ def _against_peers(encoder: str, paths: list[Path], setup: Setup) -> list[Row]:
     stored = _compile(paths[0], setup, encoder)
     ours, loops = Extraction(paths, setup.scratch, encoder), Loops(few := evenly(paths, PEER_PHOTOS), encoder)
     bare = bare_runtimes(PlainLoop(encoder), few, setup.scratch)
-    pixels = np.stack([decode_photo(path.read_bytes(), 224) for path in few])
-    graph = photo_graph(stored.fingerprint, None, has_bfloat16())  # it is in the cache by now
-    bare["OpenVINO on our graph"] = bare_openvino(graph, pixels[:, None], "dynamic")
+    if has_bfloat16():
+        pixels = np.stack([decode_photo(path.read_bytes(), 224) for path in few])
+        graph = mixed_graph(stored.fingerprint, None)  # it is in the cache by now
+        bare["OpenVINO on our graph"] = bare_openvino(graph, pixels[:, None], "dynamic")
     least = {
         name: cosines(encode(), loops.plain.vectors, stored.scales).min() for name, encode in bare.items()
     }

@@ -14,7 +14,7 @@ from fashion_features.embedding.batching.texts import TextEncoder
 from fashion_features.embedding.batching.tokens import Tokenizer
 from fashion_features.embedding.description import Description
 from fashion_features.embedding.encoder import Encoder
-from fashion_features.embedding.runtimes.graphs import float_graph, photo_graph
+from fashion_features.embedding.runtimes.graphs import float_graph, mixed_graph
 from fashion_features.embedding.weights import load_pretrained, save_pretrained
 from storage.writer import StoreWriter
 
@@ -101,11 +101,12 @@ class ImageFamily(NetworkFamily):
         folder = description.locate()
         if device == "cpu":
             from fashion_features.embedding.batching.cpu_photos import CpuPhotoEncoder
+            from fashion_features.embedding.runtimes.cpu import CpuRuntime
             from fashion_features.embedding.runtimes.vino import VinoRuntime, has_bfloat16
 
-            run = VinoRuntime(
-                photo_graph(description.fingerprint, lambda: self.network(folder), has_bfloat16())
-            )
+            # In float32, SigLIP 2 is a tenth faster on ONNX Runtime.
+            runtime, graph = (VinoRuntime, mixed_graph) if has_bfloat16() else (CpuRuntime, float_graph)
+            run = runtime(graph(description.fingerprint, lambda: self.network(folder)))
             return CpuPhotoEncoder(run, run.side)
         from fashion_features.embedding.batching.gpu_photos import GpuPhotoEncoder
 

@@ -18,6 +18,11 @@ class CpuRuntime:
         self._inputs = [node.name for node in self._session.get_inputs()]
         self.scales = tuple(node.shape[1] for node in self._session.get_outputs())
 
+    @property
+    def side(self) -> int:
+        """Of the photos that a photo network takes."""
+        return self._session.get_inputs()[0].shape[1]
+
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         return np.hstack(self._session.run(None, dict(zip(self._inputs, inputs, strict=False))))
 

@@ -54,10 +54,10 @@ def float_graph(fingerprint: str, build: Callable[[], "Network"]) -> Path:
     return cached_graph(fingerprint, write)
 
 
-def photo_graph(fingerprint: str, build: Callable[[], "ImageNetwork"], bfloat16: bool) -> Path:
+def mixed_graph(fingerprint: str, build: Callable[[], "ImageNetwork"]) -> Path:
     def write(path: Path) -> None:
         from fashion_features.embedding.runtimes.lowering import lower
 
-        lower(build(), bfloat16, path)
+        lower(build(), path)
 
-    return cached_graph(f"{fingerprint}-{'mixed' if bfloat16 else 'float32'}", write, "graph.xml")
+    return cached_graph(f"{fingerprint}-mixed", write, "graph.xml")

@@ -23,12 +23,12 @@ KEPT = (0.1, 0.2, 0.5, 1)
 
 
 @torch.no_grad()
-def lower(network: ImageNetwork, bfloat16: bool, path: Path) -> None:
+def lower(network: ImageNetwork, path: Path) -> None:
     pictures = _trial_pictures(network.side)
     expected = network.eval()(pictures)
     with TemporaryDirectory(dir=path.parent) as folder:
         export(network, traced := Path(folder, "graph.onnx"))
-        for kept in KEPT if bfloat16 else [1]:
+        for kept in KEPT:
             graph = _mixed(traced, network.side, kept)
             run = VinoRuntime(graph)
             found = torch.cat([torch.from_numpy(run(picture[None].numpy())) for picture in pictures])

@@ -5,12 +5,14 @@ import pytest
 import torch
 
 from fashion_features.embedding.families import BUILT_IN, find_family
+from fashion_features.embedding.loader import _load
 from fashion_features.embedding.networks import ImageNetwork
+from fashion_features.embedding.runtimes import vino
 from fashion_features.embedding.runtimes.lowering import lower
 from fashion_features.embedding.runtimes.vino import VinoRuntime, has_bfloat16, openvino
 from fashion_features.embedding.weights import hub_weights
 from fashion_features.photos.decoding import decode_photo
-from tests.fashion_features.embedding.stores import cosines
+from tests.fashion_features.embedding.stores import Store, cosines
 
 pytestmark = pytest.mark.slow
 needs_bfloat16 = pytest.mark.skipif(not has_bfloat16(), reason="needs a processor with bfloat16")
@@ -48,7 +50,7 @@ def chain(offset):
 def test_real_weights_run_mostly_in_bfloat16_and_keep_their_vectors(tmp_path, photos, name):
     family, model = BUILT_IN[name]
     network = find_family(family)["image"].network(hub_weights(model, None).locate())
-    lower(network, True, graph := tmp_path / "graph.xml")
+    lower(network, graph := tmp_path / "graph.xml")
     assert np.mean(rounded_layers(graph)) >= 0.45
     assert least_cosine(graph, network, photos) >= 0.9995
 
@@ -56,11 +58,18 @@ def test_real_weights_run_mostly_in_bfloat16_and_keep_their_vectors(tmp_path, ph
 @needs_bfloat16
 @pytest.mark.parametrize(("offset", "rounded"), [(0, 9), (1000, 5)])
 def test_layers_that_rounding_would_spoil_stay_in_float32(tmp_path, photos, offset, rounded):
-    lower(network := chain(offset), True, graph := tmp_path / "graph.xml")
+    lower(network := chain(offset), graph := tmp_path / "graph.xml")
     assert sum(rounded_layers(graph)) == rounded
     assert least_cosine(graph, network, photos) >= 0.9995
 
 
-def test_without_bfloat16_nothing_is_rounded(tmp_path):
-    lower(chain(0), False, graph := tmp_path / "graph.xml")
-    assert rounded_layers(graph) == [False] * 10
+def test_only_a_processor_with_bfloat16_gets_the_rounded_graph(tmp_path, photos, monkeypatch):
+    vectors = []
+    for is_able, graph in (False, "graph.onnx"), (True, "graph.xml"):  # others run that one in float32
+        monkeypatch.setattr(vino, "has_bfloat16", lambda is_able=is_able: is_able)
+        monkeypatch.setenv("FASHION_CACHE", str(cache := tmp_path / f"cache-{is_able}"))
+        _load.cache_clear()
+        vectors.append((store := Store(tmp_path / f"store-{is_able}")).encode("resnet18", photos))
+        assert {path.name for path in cache.glob("*/graph.*")} - {"graph.bin"} == {graph}
+    _load.cache_clear()
+    assert cosines(*vectors, store.stored[0].scales).min() >= 0.9995
